@@ -1,0 +1,1 @@
+"""Fast, calibrated Naive Bayes for text, mail and tables."""

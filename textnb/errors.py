@@ -1,0 +1,13 @@
+"""How the library reports problems: errors stop the work, notices don't."""
+
+from collections.abc import Callable
+
+Notify = Callable[[str], None]
+
+
+class TextnbError(ValueError):
+    """A problem with the data or the model. The message is one line: place, cause and fix."""
+
+
+def ignore(notice: str) -> None:
+    """Drop a notice; the default for callers that pass no `notify`."""
