@@ -1,0 +1,135 @@
+"""A message as a few texts to count, and the digest that identifies it."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from textnb.features.mail import headers, mime
+from textnb.features.mail.decoding import to_text
+from textnb.features.mail.markup import read_html
+
+FIELDS = ("subject", "sender", "headers", "route", "body", "links", "parts")
+
+MAX_PART_CHARACTERS = 6000
+MAX_TEXT_PARTS = 4  # of each kind, so that plain parts can't crowd out an HTML one
+# Encoded bytes read of a part. Styles and markup are most of a modern HTML mail.
+MAX_PLAIN_BYTES = 4 * MAX_PART_CHARACTERS
+MAX_HTML_BYTES = 1 << 17
+MAX_NAMES = 40  # distinct link hosts, tags and part descriptions
+MAX_NAME_CHARACTERS = 200
+
+_LINK_HOST = re.compile(r"://(?:[\w.:%-]{1,100}+@)?([\w.%-]{1,100})")
+_INLINE_REPORT = re.compile(r"^SPAM:.*\n?", re.M)  # SpamAssassin 2 wrote its report into the body
+
+
+class _Parsed(NamedTuple):
+    data: bytes
+    found: list[tuple[bytes, bytes]]  # the allowed headers, in order
+    first: mime.Headers
+    header_end: int
+
+
+def message_fields(raw: bytes) -> tuple[str, ...]:
+    """One text for each name in FIELDS. Any bytes will do."""
+    return _fields(_parse(raw))
+
+
+def message_digest(raw: bytes) -> int:
+    """64 bits that are the same for the same mail, whatever folder or export it lies in.
+
+    They cover all that the fields are made from, so equal digests mean equal fields.
+    """
+    return _digest(_parse(raw))
+
+
+def digest_and_fields(raw: bytes) -> tuple[int, tuple[str, ...]]:
+    """`message_digest` and `message_fields` for the price of one parse."""
+    message = _parse(raw)
+    return _digest(message), _fields(message)
+
+
+def _parse(raw: bytes) -> _Parsed:
+    data = mime.normalised(raw)
+    end = mime.header_end(data, 0, len(data))
+    found = mime.find_headers(headers.ALLOWED, data, 0, end)
+    return _Parsed(data, found, mime.first_values(found), end)
+
+
+def _digest(message: _Parsed) -> int:
+    tagged = message.first.get(b"subject")
+    values = [name + value for name, value in message.found if value is not tagged]
+    digest = hashlib.sha256(b"\n".join(values))
+    digest.update(headers.subject(message.first).encode())
+    digest.update(memoryview(message.data)[message.header_end :])
+    return int.from_bytes(digest.digest()[:8])
+
+
+def _fields(message: _Parsed) -> tuple[str, ...]:
+    parts = mime.walk(message.data, message.first, message.header_end)
+    if _is_spam_report(parts):
+        message = _parse(message.data[parts[2].start : parts[2].end])
+        parts = mime.walk(message.data, message.first, message.header_end)
+    charset = parts[0].charset
+    return (
+        headers.subject(message.first, charset),
+        headers.sender(message.first, charset),
+        headers.other_headers(message.first, charset),
+        headers.route(message.found),
+        *_content_fields(parts),
+    )
+
+
+def _is_spam_report(parts: list[mime.Part]) -> bool:
+    """SpamAssassin replaces what it catches with a report that has the original attached."""
+    return (
+        len(parts) > 2
+        and parts[2].parameters.get(b"x-spam-type") == b"original"
+        and parts[1].media_type == b"text/plain"
+        and parts[-1].end <= parts[2].end
+    )
+
+
+def _content_fields(parts: list[mime.Part]) -> tuple[str, str, str]:
+    """The body, its links' hosts, and a description of the parts and their markup."""
+    plain: list[str] = []
+    rendered: list[str] = []
+    hosts: list[str] = []
+    tags: list[str] = []
+    for part in parts:
+        if not _is_body(part):
+            continue
+        if part.media_type == b"text/html" and len(rendered) < MAX_TEXT_PARTS:
+            source = _text(part, MAX_HTML_BYTES)
+            text, used = read_html(source)
+            rendered.append(text[:MAX_PART_CHARACTERS])
+            tags += used
+            hosts += _LINK_HOST.findall(source)
+        elif part.media_type != b"text/html" and len(plain) < MAX_TEXT_PARTS:
+            source = _text(part, MAX_PLAIN_BYTES)
+            source = _INLINE_REPORT.sub("", source) if source.startswith("SPAM: ") else source
+            plain.append(source.strip()[:MAX_PART_CHARACTERS])
+            hosts += _LINK_HOST.findall(source)
+    texts = ("\n".join(plain)[:MAX_PART_CHARACTERS], "\n".join(rendered)[:MAX_PART_CHARACTERS])
+    structure = f"{_distinct([_describe(part) for part in parts])} {_distinct(tags)}"
+    return "\n".join(texts).strip(), _distinct(hosts), structure.rstrip()
+
+
+def _is_body(part: mime.Part) -> bool:
+    disposition = part.headers.get(b"content-disposition", b"")
+    return part.media_type.startswith(b"text/") and disposition[:10].lower() != b"attachment"
+
+
+def _text(part: mime.Part, limit: int) -> str:
+    content = part.content(limit)
+    if part.end - part.start > limit:  # don't let the cut fall inside a character
+        content = content[: max(content.rfind(b"\n"), content.rfind(b" ")) + 1] or content
+    return to_text(content, part.charset)
+
+
+def _describe(part: mime.Part) -> str:
+    kind = b" ".join((part.media_type, part.charset, part.transfer_encoding)).decode("latin-1")
+    return f"{kind} {part.file_name()}"[:MAX_NAME_CHARACTERS].rstrip()
+
+
+def _distinct(names: list[str]) -> str:
+    return " ".join(list(dict.fromkeys(names))[:MAX_NAMES]) if names else ""

@@ -1,0 +1,117 @@
+"""Read mbox files in their variants, and write mboxrd."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from textnb.sources.records import Message
+
+BLOCK_BYTES = 1 << 20
+# How far past a line's start the reader may look to tell a separator from prose.
+LOOKAHEAD_BYTES = 4096
+# How far a Content-Length header is followed; providers refuse mail of a third of this.
+MAX_CONTENT_LENGTH = 1 << 29
+DEFAULT_ENVELOPE = b"From MAILER-DAEMON Thu Jan  1 00:00:00 1970"
+
+_HEADER = rb">?[!-9;-~]{1,100}+[ \t]?:"
+# "From ", then a sender and a time as in ctime(3), or only a dash or nothing before a header...
+_STAMP = (
+    rb'(?:"[^"\n]{0,200}"\S*+|\S++(?: at \S++)?)? ++\w{3},? ++\w{1,3} ++\w{1,3},? [^\n]{0,8}'
+    rb"\d:\d\d[^\n]{0,60}+"
+)
+# ...or any one word before a header, or anything at all before headers that only mail has.
+_SEPARATOR = re.compile(
+    rb"From (?:%b(?=\n)|\S{0,200}+[ \r]{0,9}+(?=\n%b)|[^\n]{0,300}+(?=\n(?i:%b):))"
+    % (_STAMP, _HEADER, rb"return-path|received|delivered-to|message-id|x-[\w-]{1,50}")
+)
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength:[ \t]*(\d{1,12})\s")
+_QUOTED_FROM = re.compile(rb"\n>(>*From )")
+_FROM_LINE = re.compile(rb"\n(>*From )")
+
+
+def starts_with_separator(data: bytes) -> bool:
+    return _SEPARATOR.match(data) is not None
+
+
+class _Scanner:
+    """A window on a stream that starts at the current message's separator."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream = stream
+        self.data = b""
+        self.start = 0
+        self.exhausted = False
+
+    def extend(self) -> None:
+        """Read more; doubling keeps the copying linear for a huge message."""
+        rest = self.data[self.start :]
+        block = self.stream.read(max(BLOCK_BYTES, len(rest)))
+        self.data, self.start, self.exhausted = rest + block, 0, not block
+
+    def message_end(self) -> int | None:
+        """Where the next separator starts, or None if more must be read to know."""
+        data = self.data
+        position = self.start
+        while position := data.find(b"\nFrom ", position) + 1:
+            if position + LOOKAHEAD_BYTES > len(data) and not self.exhausted:
+                return None
+            if _SEPARATOR.match(data, position):
+                return self._declared_end(position)
+        return len(data) if self.exhausted else None
+
+    def _declared_end(self, separator: int) -> int | None:
+        """Follow Content-Length past `separator`, if a message ends just where it says."""
+        data = self.data
+        if data.find(b"ength:", self.start, separator) < 0:
+            return separator
+        blank = _BLANK_LINE.search(data, self.start, separator)
+        length = blank and _CONTENT_LENGTH.search(data, self.start, blank.end())
+        if not blank or not length or int(length[1]) > MAX_CONTENT_LENGTH:
+            return separator
+        end = blank.end() + int(length[1])
+        if end <= separator:
+            return separator
+        if end + LOOKAHEAD_BYTES > len(data) and not self.exhausted:
+            return None
+        following = data[end : end + 4]
+        end += len(following) - len(following.lstrip(b"\r\n"))
+        at_separator = data[end - 1 : end] == b"\n" and _SEPARATOR.match(data, end)
+        return end if at_separator or end == len(data) else separator
+
+
+def read_mbox(stream: IO[bytes]) -> Iterator[Message]:
+    """Each message of a stream that starts with a separator line."""
+    scanner = _Scanner(stream)
+    scanner.extend()
+    scanner.start = max(scanner.data.find(b"From ", 0, LOOKAHEAD_BYTES), 0)  # past a BOM or blanks
+    while scanner.start < len(scanner.data) or not scanner.exhausted:
+        end = scanner.message_end()
+        if end is None:
+            scanner.extend()
+        else:
+            yield _message(scanner.data, scanner.start, end)
+            scanner.start = end
+
+
+def _message(data: bytes, start: int, end: int) -> Message:
+    first_line = data.find(b"\n", start, end) + 1 or end
+    envelope = data[start:first_line]
+    # The blank line before the next separator belongs to the mailbox, and ends as its lines do.
+    if data.endswith(b"\n\n", start, end):
+        end -= 1
+    elif data.endswith(b"\n\r\n", start, end):
+        end -= 2
+    raw = data[first_line:end]
+    if b">From " in raw:
+        raw = _QUOTED_FROM.sub(rb"\n\1", b"\n" + raw)[1:]
+    return Message(raw, envelope.rstrip(b"\r\n"))
+
+
+def write_message(stream: IO[bytes], message: Message) -> None:
+    """Append a message as mboxrd. The format needs a final line end, so a missing one is added."""
+    envelope = message.envelope
+    if b"\n" in envelope or not starts_with_separator(envelope + b"\n"):
+        envelope = DEFAULT_ENVELOPE
+    quoted = _FROM_LINE.sub(rb"\n>\1", b"\n" + message.raw)
+    stream.write(envelope + quoted + (b"\n" if quoted.endswith(b"\n") else b"\n\n"))
