@@ -1,0 +1,109 @@
+"""Where results go, and in which format."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import PurePath
+from tempfile import SpooledTemporaryFile
+from typing import Any, BinaryIO, cast
+
+from textnb.errors import TextnbError
+from textnb.files import StrPath, explaining_write_errors, replacing
+from textnb.output.delimited import DelimitedWriter
+from textnb.output.grid import Spool
+from textnb.output.json_records import JsonWriter
+from textnb.output.rows import Rows, Writer
+from textnb.sources.records import Batch
+
+FORMATS = ("table", "csv", "tsv", "jsonl", "json", "xlsx", "parquet")
+_EXTENSIONS = {f".{name}": name for name in FORMATS if name != "table"} | {
+    ".ndjson": "jsonl",
+    ".pq": "parquet",
+    ".tab": "tsv",
+}
+_SPOOL_MEMORY = 4 << 20  # small jobs need no temporary file
+
+
+class Results:
+    """An open destination for results."""
+
+    def __init__(self, file: BinaryIO, format: str, writer: Writer) -> None:
+        self.format = format
+        self._file = file
+        self._writer = writer
+
+    def write(
+        self,
+        results: Mapping[str, Any],
+        original: Batch | None = None,
+        texts: Sequence[str] | None = None,
+    ) -> None:
+        """Write a batch, given as columns of equal length.
+
+        `results["probabilities"]` is instead a pair, labels and a 2-D array, and goes only into
+        JSON. If `original` is a table its columns are written too. The table for terminals shows
+        the start of `texts`, by default taken from `original`.
+        """
+        self._writer.write(Rows.of(results, original, texts))
+        self._file.flush()
+
+
+@contextmanager
+def open_results(
+    path: StrPath | None, format: str | None = None, several_inputs: bool = False
+) -> Iterator[Results]:
+    """Open `path`, or standard output for None or `-`. A file appears only when it is complete.
+
+    Pass `several_inputs` when the records come from more than one file. Their columns may then
+    differ, so CSV and TSV wait for the last batch and have a header that covers them all.
+    """
+    if format is not None and format not in FORMATS:
+        raise TextnbError(f"unknown format {format!r}; use one of {', '.join(FORMATS)}")
+    path = None if path == "-" else path
+    name = "standard output" if path is None else str(path)
+    with explaining_write_errors(name), ExitStack() as stack:
+        file = _standard_output() if path is None else stack.enter_context(replacing(path))
+        format = format or ("table" if path is None and file.isatty() else _format_of(name))
+        if format in ("xlsx", "parquet") and file.isatty():
+            raise TextnbError(f"{format} cannot be shown on a terminal; add -o FILE.{format}")
+        if name.lower().endswith(".gz"):
+            file = stack.enter_context(_compressing(file))
+        spool = Spool(stack.enter_context(SpooledTemporaryFile(_SPOOL_MEMORY)))
+        writer = _writer(format, file, name, spool, several_inputs)
+        yield Results(file, format, writer)
+        writer.finish()
+        file.flush()
+
+
+def _standard_output() -> BinaryIO:
+    sys.stdout.flush()
+    return sys.stdout.buffer
+
+
+def _format_of(name: str) -> str:
+    return _EXTENSIONS.get(PurePath(name.lower().removesuffix(".gz")).suffix, "csv")
+
+
+def _compressing(file: BinaryIO) -> BinaryIO:
+    from isal import igzip
+
+    # With no name or time inside, the same results give the same bytes.
+    return cast(BinaryIO, igzip.IGzipFile("", "wb", fileobj=file, mtime=0))  # type: ignore[no-untyped-call]
+
+
+def _writer(format: str, file: BinaryIO, name: str, spool: Spool, several_inputs: bool) -> Writer:
+    if format in ("csv", "tsv"):
+        return DelimitedWriter(file, "," if format == "csv" else "\t", spool, several_inputs)
+    if format in ("json", "jsonl"):
+        return JsonWriter(file, array=format == "json")
+    if format == "xlsx":
+        from textnb.output.xlsx import XlsxWriter
+
+        return XlsxWriter(file, name, spool)
+    if format == "parquet":
+        from textnb.output.parquet import ParquetWriter
+
+        return ParquetWriter(file, spool)
+    from textnb.output.terminal import TableWriter
+
+    return TableWriter(file)

@@ -1,0 +1,62 @@
+"""Parquet, with numeric columns wherever that changes no cell."""
+
+from collections import defaultdict
+from typing import Any, BinaryIO
+
+from textnb.errors import TextnbError
+from textnb.output.escaping import utf8
+from textnb.output.grid import Block, Spool, exact_number
+from textnb.output.rows import Rows
+
+try:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+except ImportError:
+    raise TextnbError("writing Parquet needs pyarrow: pip install 'textnb[parquet]'") from None
+
+
+class ParquetWriter:
+    def __init__(self, file: BinaryIO, spool: Spool) -> None:
+        self._file = file
+        self._spool = spool
+        self._input_types: dict[str, set[type]] = defaultdict(set)
+        self._result_types: dict[str, set[type]] = defaultdict(set)
+
+    def write(self, rows: Rows) -> None:
+        block = Block.of(rows)
+        self._spool.add(block)
+        for name, cells in block.inputs.items():
+            if str not in (types := self._input_types[name]):
+                numbers = map(exact_number, set(cells) - {""})
+                types.update(str if number is None else type(number) for number in numbers)
+        for name, values in block.results.items():
+            self._result_types[name].update(map(type, values))
+
+    def finish(self) -> None:
+        header = self._spool.header
+        types = [_arrow_type(self._input_types[name] or {str}) for name in header.inputs]
+        types += [_arrow_type(self._result_types[name]) for name in header.results]
+        schema = pa.schema(zip(map(utf8, header.names()), types, strict=True))
+        with pq.ParquetWriter(self._file, schema) as writer:
+            for block in self._spool:
+                inputs, results = header.align(block)
+                arrays = list(map(_array, inputs + results, types))
+                writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+
+
+def _arrow_type(types: set[type]) -> Any:
+    present = types - {type(None)}
+    if str in present:
+        return pa.string()
+    if present == {bool}:
+        return pa.bool_()
+    return pa.int64() if present == {int} else pa.float64()
+
+
+def _array(cells: list[Any], arrow_type: Any) -> Any:
+    values: list[Any]
+    if arrow_type == pa.string():
+        values = [None if cell is None else utf8(str(cell)) for cell in cells]
+    else:
+        values = [exact_number(cell) if isinstance(cell, str) else cell for cell in cells]
+    return pa.array(values, arrow_type)
