@@ -32,7 +32,7 @@ def message_summary(raw: bytes, envelope: bytes = b"") -> Summary:
     )
     times = [value.rpartition(b";")[2] for name, value in found if name.lower() == b"received"]
     times += [_envelope_time(envelope), first.get(b"date", b"")]
-    arrival = next((time for time in map(_timestamp, times) if time is not None), None)
+    arrival = next((time for time in map(_timestamp, times) if time), None)  # 1970 is a stand-in
     return Summary(sender, subject, date, arrival)
 
 

@@ -9,20 +9,23 @@ from textnb.sources.records import Message
 BLOCK_BYTES = 1 << 20
 # How far past a line's start the reader may look to tell a separator from prose.
 LOOKAHEAD_BYTES = 4096
-# How far a Content-Length header is followed; providers refuse mail of a third of this.
-MAX_CONTENT_LENGTH = 1 << 29
+MAX_CONTENT_LENGTH = 64 << 20  # a sender can write any length, and following it costs memory
 DEFAULT_ENVELOPE = b"From MAILER-DAEMON Thu Jan  1 00:00:00 1970"
 
-_HEADER = rb">?[!-9;-~]{1,100}+[ \t]?:"
-# "From ", then a sender and a time as in ctime(3), or only a dash or nothing before a header...
-_STAMP = (
-    rb'(?:"[^"\n]{0,200}"\S*+|\S++(?: at \S++)?)? ++\w{3},? ++\w{1,3} ++\w{1,3},? [^\n]{0,8}'
-    rb"\d:\d\d[^\n]{0,60}+"
-)
-# ...or any one word before a header, or anything at all before headers that only mail has.
+# A separator is "From " and then one of these. Prose that starts a line with "From " is none.
 _SEPARATOR = re.compile(
-    rb"From (?:%b(?=\n)|\S{0,200}+[ \r]{0,9}+(?=\n%b)|[^\n]{0,300}+(?=\n(?i:%b):))"
-    % (_STAMP, _HEADER, rb"return-path|received|delivered-to|message-id|x-[\w-]{1,50}")
+    rb"""From[ ](?:
+        # a sender and a time as ctime(3) writes it
+        (?:[^\n]{0,200}?[ ])?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[ ]\w{3}[ ]++\d\d?[ ]++\d\d?:\d\d
+        [\w :+-]{0,20}\d\d(?:[ ]remote[ ]from[ ]\S++)?[ \r]*+\n
+        # before any header: nothing, a dash, an address, or a time in another form
+      | (?:-?|MAILER-DAEMON|[^\s@]{1,200}+@\S{1,200}+|[^\n]{1,200}?\d:\d\d:\d\d[^\n]{0,40}+)
+        [ \r]*+\n[!-9;-~]{1,100}+[ ]?:
+        # one word, perhaps with a date, before a header that only mail has
+      | \S{1,200}+(?:[ ]++\S*?\d[^\n]{0,60}+)?[ \r]*+\n
+        (?i:from|return-path|received|delivered-to|message-id|subject|x-[\w-]{1,50}):
+    )""",
+    re.X,
 )
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength:[ \t]*(\d{1,12})\s")
@@ -32,6 +35,12 @@ _FROM_LINE = re.compile(rb"\n(>*From )")
 
 def starts_with_separator(data: bytes) -> bool:
     return _SEPARATOR.match(data) is not None
+
+
+def header_end(data: bytes, start: int, end: int) -> int:
+    """Where the body starts, past the first blank line."""
+    blank_line = _BLANK_LINE.search(data, start, end)
+    return blank_line.end() if blank_line else end
 
 
 class _Scanner:
@@ -63,13 +72,11 @@ class _Scanner:
     def _declared_end(self, separator: int) -> int | None:
         """Follow Content-Length past `separator`, if a message ends just where it says."""
         data = self.data
-        if data.find(b"ength:", self.start, separator) < 0:
+        body = header_end(data, self.start, separator)
+        length = _CONTENT_LENGTH.search(data, self.start, body)
+        if not length or int(length[1]) > MAX_CONTENT_LENGTH:
             return separator
-        blank = _BLANK_LINE.search(data, self.start, separator)
-        length = blank and _CONTENT_LENGTH.search(data, self.start, blank.end())
-        if not blank or not length or int(length[1]) > MAX_CONTENT_LENGTH:
-            return separator
-        end = blank.end() + int(length[1])
+        end = body + int(length[1])
         if end <= separator:
             return separator
         if end + LOOKAHEAD_BYTES > len(data) and not self.exhausted:

@@ -1,0 +1,218 @@
+"""Turn the mail among one INPUT's files into labelled batches."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from textnb.errors import Notify, TextnbError, ignore
+from textnb.sources.entries import Entry
+from textnb.sources.mail import outlook_csv
+from textnb.sources.mail.apple import read_emlx
+from textnb.sources.mail.folders import Folder, folder_of, maildir_subfolder
+from textnb.sources.mail.labelling import DELETED, NOT_MAIL, Labeller, Rule, Tags
+from textnb.sources.mail.marks import read_marks
+from textnb.sources.mail.mbox import read_mbox
+from textnb.sources.mail.proton import ProtonLabels
+from textnb.sources.mail.recognise import Format, has_header, recognise
+from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch, Message
+
+# Under half of a mail's bytes are counted, so a batch holds more than one of text does.
+BATCH_BYTES = 2 * BATCH_CHARACTERS
+MAX_MESSAGE_BYTES = 256 << 20  # the most generous providers stop at 150 MB
+# How much .eml is held back for labels that come later in a tar, which is in no order: in a
+# Proton export, and in what may yet turn out to be one.
+PROTON_WAIT_BYTES, OTHER_WAIT_BYTES = 512 << 20, 16 << 20
+_MAILDIR_FLAGS = re.compile(r"[:;!]2,([A-Za-z]*)$")
+
+
+class _Found(NamedTuple):
+    source: str
+    message: Message
+    folder: Folder
+    tags: Tags = None
+
+
+class MailReader:
+    """Reads the mail of one INPUT. Offer it every entry, then finish it:
+
+        mail = MailReader(path, label=label, rule=rule, notify=notify)
+        for entry in walk(path):
+            if (batches := mail.offer(entry)) is not None:
+                yield from batches
+            elif is_table(entry):
+                for batch in read_table(entry):
+                    yield from mail.convert(entry, batch) or [batch]
+        yield from mail.finish()
+
+    Batches always have labels, and they are final: "spam", "ham", what the user asked for, or ""
+    for mail that is classified but not learned. Deleted mail and Trash are left out and counted.
+
+    `label` is that of LABEL=PATH. `rule(name)` is `--map`: the new label for a folder's or a
+    label's name ("" to leave it unlearned), or None if no rule names it. With `show_labels` off,
+    `finish` reports only how much was skipped, rather than what each folder became.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        *,
+        label: str | None = None,
+        rule: Rule = lambda name: None,
+        notify: Notify = ignore,
+        show_labels: bool = True,
+    ) -> None:
+        self.found_mail = False
+        self._path, self._notify, self._show_labels = path, notify, show_labels
+        self._labeller = Labeller(label, rule)
+        self._proton = ProtonLabels()
+        self._waiting: deque[_Found] = deque()
+        self._waiting_bytes = 0
+        self._ready: list[tuple[str, str, Message]] = []
+        self._ready_bytes = 0
+
+    def offer(self, entry: Entry) -> Iterator[Batch] | None:
+        """None, with the entry unread, if it is neither mail nor part of a mail export.
+
+        Otherwise the batches that it completes, to be consumed before the next entry.
+        """
+        found = recognise(entry, self.found_mail)
+        if found is None:
+            return None
+        self.found_mail = self.found_mail or found is not Format.SIDECAR
+        return self._take(self._read(entry, found))
+
+    def convert(self, entry: Entry, table: Batch) -> list[Batch] | None:
+        """A batch of an Outlook CSV export as mail, or None for any other table.
+
+        Don't ask when the user has named columns, since then they want a table.
+        """
+        names = outlook_csv.english_names(list(table.columns))
+        if names is None:
+            return None
+        folder = folder_of(self._path, entry, is_mailbox=True)
+        # Subject and Body alone could be any table's, unless its name or label says that it's mail.
+        if not outlook_csv.has_addresses(names) and not self._labeller.says_mail(folder):
+            return None
+        self.found_mail = True
+        messages = outlook_csv.to_messages(dict(zip(names, table.columns.values(), strict=True)))
+        found = (_Found(*pair, folder) for pair in zip(table.sources, messages, strict=True))
+        return [*self._take(found), *self.flush()] or [Batch("mail", entry.path, [], labels=[])]
+
+    def flush(self) -> Iterator[Batch]:
+        """The messages held so far, for a caller that must yield something else after them."""
+        yield from self._release(0)
+        if self._ready:
+            yield self._batch()
+
+    def finish(self) -> Iterator[Batch]:
+        """The last batches and then the report. Raises if there was mail, but all was skipped."""
+        yield from self.flush()
+        total, skipped = self._labeller.counts.total(), self._labeller.skipped()
+        if self.found_mail and total == skipped:
+            cause = f"all {total:,} items are deleted, in Trash or not mail" if total else "empty"
+            raise TextnbError(f"{self._path}: no messages to read ({cause}); check the export")
+        if total and self._show_labels:
+            self._notify(f"{self._path}: {total:,} messages, by folder or label:")
+            for line in self._labeller.table():
+                self._notify(line)
+        elif skipped:
+            self._notify(f"{self._path}: skipped {skipped:,} deleted, in Trash or not mail")
+
+    def _read(self, entry: Entry, kind: Format) -> Iterator[_Found]:
+        if kind is Format.PROTON:
+            self._proton.add(entry)
+        elif kind is Format.MBOX:
+            folder = folder_of(self._path, entry, is_mailbox=True)
+            for number, message in enumerate(read_mbox(entry.stream), 1):
+                yield _Found(f"{entry.path}:{number}", message, folder)
+        elif kind is Format.PST:
+            yield from self._read_pst(entry)
+        elif kind is not Format.SIDECAR:
+            yield from self._read_single(entry, kind)
+
+    def _read_pst(self, entry: Entry) -> Iterator[_Found]:
+        from textnb.sources.mail.pst import read_pst
+
+        store = folder_of(self._path, entry, is_mailbox=True)
+        for number, (names, message) in enumerate(read_pst(entry), 1):
+            if message is None:
+                self._labeller.counts[NOT_MAIL] += 1
+            else:
+                folder = Folder(store.given, store.below + names)
+                yield _Found(f"{entry.path}:{number}", message, folder)
+
+    def _read_single(self, entry: Entry, kind: Format) -> Iterator[_Found]:
+        content = entry.stream.read()
+        marked = _MAILDIR_FLAGS.search(entry.name) if maildir_subfolder(entry) else None
+        flags = marked[1] if marked else ""
+        message, deleted = Message(content), "T" in flags
+        if kind is Format.EMLX:
+            message, deleted = read_emlx(content)
+        elif kind is Format.MSG:
+            from textnb.sources.mail.msg import read_msg
+
+            message = read_msg(entry.name, content)
+        self._proton.notice(entry.name)
+        if deleted:
+            self._labeller.counts[DELETED] += 1
+        else:
+            folder = folder_of(self._path, entry, is_mailbox=False)
+            yield _Found(entry.path, message, folder, ("Drafts",) if "D" in flags else None)
+
+    def _take(self, messages: Iterable[_Found]) -> Iterator[Batch]:
+        for found in messages:
+            if self._waiting or found.source.endswith(".eml"):
+                self._waiting.append(found)
+                self._waiting_bytes += len(found.message.raw)
+                yield from self._release(self._patience())
+            elif self._add(found):
+                yield self._batch()
+        yield from self._release(self._patience())
+
+    def _patience(self) -> int:
+        """How many bytes may wait; the newest message always may, as its labels come next."""
+        newest = len(self._waiting[-1].message.raw) if self._waiting else 0
+        return newest + (PROTON_WAIT_BYTES if self._proton.expected else OTHER_WAIT_BYTES)
+
+    def _release(self, patience: int) -> Iterator[Batch]:
+        """Pass on, in order, the waiting messages whose labels have come or are overdue."""
+        while self._waiting:
+            found = self._waiting[0]
+            if self._proton.knows(found.source):
+                found = found._replace(tags=self._proton.take(found.source))
+            elif found.source.endswith(".eml"):
+                if self._waiting_bytes < patience:
+                    return
+                if self._proton.expected:
+                    found = found._replace(folder=Folder("(no Proton labels)"))
+            self._waiting.popleft()
+            self._waiting_bytes -= len(found.message.raw)
+            if self._add(found):
+                yield self._batch()
+
+    def _add(self, found: _Found) -> bool:
+        """Label a message and put it in the open batch; say whether that is now full."""
+        source, message, folder, tags = found
+        gmail_labels, deleted = read_marks(message.raw)
+        decision = DELETED if deleted else self._labeller.decide(folder, tags or gmail_labels)
+        self._labeller.counts[decision] += 1
+        if decision.label is None:
+            return False
+        message.problem = message.problem or _problem(message.raw)
+        self._ready.append((source, decision.label, message))
+        self._ready_bytes += len(message.raw)
+        return self._ready_bytes >= BATCH_BYTES or len(self._ready) >= BATCH_RECORDS
+
+    def _batch(self) -> Batch:
+        sources, labels, messages = map(list, zip(*self._ready, strict=True))
+        self._ready, self._ready_bytes = [], 0
+        return Batch("mail", self._path, sources, labels=labels, messages=messages)
+
+
+def _problem(raw: bytes) -> str:
+    if len(raw) > MAX_MESSAGE_BYTES:
+        return f"it is over {MAX_MESSAGE_BYTES >> 20} MB"
+    if not raw or raw.isspace():
+        return "it is empty"
+    return "" if has_header(raw) else "it doesn't start with mail headers"
