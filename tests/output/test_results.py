@@ -47,7 +47,11 @@ def save(path, *batches, format=None, several_inputs=False, **changes):
 def read(path):
     """Rows, header first, by a reader that shares no code with the writer."""
     if path.suffix == ".xlsx":
-        return CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+        return (
+            CalamineWorkbook.from_path(path, load_merged_cells=False)
+            .get_sheet_by_index(0)
+            .to_python()
+        )
     if path.suffix == ".parquet":
         columns = pytest.importorskip("pyarrow.parquet").read_table(path).to_pydict()
         return [list(columns), *map(list, zip(*columns.values(), strict=True))]
@@ -123,9 +127,10 @@ def test_json_keeps_the_results_names_and_the_tables_cells(tmp_path):
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     formulas, numbers = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", "+4412345"], ["-3.5", "+1"]
-    cells = formulas + numbers
+    harmless = [*numbers, "-", "-:12"]
+    cells = formulas + harmless
     header, *rows = read(save(tmp_path / "a.csv", table(False, **{"=x": cells}), source=cells))
-    expected = [f"'{cell}" for cell in formulas] + numbers
+    expected = [f"'{cell}" for cell in formulas] + harmless
     assert header[0] == "'=x"
     assert [row[0] for row in rows] == [row[1] for row in rows] == expected
     assert rows[0][-1] == "-1.5"
@@ -216,3 +221,24 @@ def test_csv_is_utf8_and_needs_no_heavy_import(monkeypatch):
         assert not {"rich", "pandas", "pyarrow", "xlsxwriter"} & set(sys.modules)
     """
     assert subprocess.check_output([sys.executable, "-c", code]) == "source\né\n".encode()
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_failed_write_to_standard_output_is_one_line(tmp_path, monkeypatch, unbuffered):
+    pytest.importorskip("resource")
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
+    code = """if True:
+        import resource, sys
+        from textnb.output import open_results
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        try:
+            with open_results(None, None) as output:
+                output.write({"source": ["a" * 200]})
+        except ValueError as error:
+            sys.exit(error)
+    """
+    with (tmp_path / "out").open("wb") as file:
+        run = subprocess.run([sys.executable, "-c", code], stdout=file, stderr=subprocess.PIPE)
+    assert run.returncode == 1
+    assert run.stderr.startswith(b"standard output: cannot write")
+    assert run.stderr.count(b"\n") == 1

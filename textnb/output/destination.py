@@ -1,8 +1,9 @@
 """Where results go, and in which format."""
 
+import io
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import PurePath
 from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO, cast
@@ -62,7 +63,7 @@ def open_results(
     path = None if path == "-" else path
     name = "standard output" if path is None else str(path)
     with explaining_write_errors(name), ExitStack() as stack:
-        file = _standard_output() if path is None else stack.enter_context(replacing(path))
+        file = stack.enter_context(_standard_output() if path is None else replacing(path))
         format = format or ("table" if path is None and file.isatty() else _format_of(name))
         if format in ("xlsx", "parquet") and file.isatty():
             raise TextnbError(f"{format} cannot be shown on a terminal; add -o FILE.{format}")
@@ -75,9 +76,13 @@ def open_results(
         file.flush()
 
 
-def _standard_output() -> BinaryIO:
+def _standard_output() -> AbstractContextManager[BinaryIO]:
     sys.stdout.flush()
-    return sys.stdout.buffer
+    buffer = sys.stdout.buffer
+    if not isinstance(getattr(buffer, "raw", buffer), io.FileIO):
+        return nullcontext(buffer)
+    # Python's own would report a failure again at exit or, if unbuffered, hide a partial write.
+    return open(buffer.fileno(), "wb", closefd=False)
 
 
 def _format_of(name: str) -> str:

@@ -9,7 +9,9 @@ UNPRINTABLE = re.compile(
 _DIRECTION_MARKS = "\u061c\u200e\u200f"  # invisible, and usual in Arabic and Hebrew
 _FORMULA_STARTS = frozenset("=+-@\t\r")
 # "+1" is a usual label, but a long number after a plus is a telephone number, which is text.
-_SIGNED_NUMBER = re.compile(r"(-(\d+([.,]\d*)?|\.\d+)|\+\d(\.\d+)?)([eE][+-]?\d+)?", re.ASCII)
+_SIGNED_NUMBER = r"(-(\d+([.,]\d*)?|\.\d+)|\+\d(\.\d+)?)([eE][+-]?\d+)?"
+_STANDARD_INPUT = r"-(:\d+)?"  # as a source
+_HARMLESS = re.compile(f"{_SIGNED_NUMBER}|{_STANDARD_INPUT}", re.ASCII)
 
 
 def printable(text: str) -> str:
@@ -29,7 +31,7 @@ def _stand_in(match: re.Match[str]) -> str:
 def without_formulas(cells: list[str]) -> list[str]:
     """Put an apostrophe before each cell that a spreadsheet would take for a formula."""
     return [
-        f"'{cell}" if cell[:1] in _FORMULA_STARTS and not _SIGNED_NUMBER.fullmatch(cell) else cell
+        f"'{cell}" if cell[:1] in _FORMULA_STARTS and not _HARMLESS.fullmatch(cell) else cell
         for cell in cells
     ]
 
