@@ -1,0 +1,99 @@
+"""What a column holds, judged from its name and its first cells."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from textnb.features.numbers import MISSING, is_missing_number, is_number
+from textnb.sources.names import TEXT_NAMES, name_key
+from textnb.sources.records import Batch
+
+ColumnKind = Literal["text", "number", "category"]
+
+_SAMPLE_CELLS = 1000
+_ID_NAME = re.compile(
+    r"(?i:(.*[\s_.-])?(id|uuid|guid)|id[\s_.-].*|index|idx|row[\s_]?(number|num|names?)?|no\.?|#"
+    r"|unnamed: \d+|(user|customer|passenger)id|(serial|sl|sr|s)\.?[\s_]?no\.?)|.*[a-z](Id|ID)"
+)
+_DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}([ T]\d\d?:\d\d.*)?")
+_ZERO_PADDED = re.compile(r"0\d+")
+# Scripts without spaces. Names have up to four Chinese characters, and about a dozen Thai ones.
+_UNSPACED_SENTENCE = re.compile(
+    r"(?:[\u3040-\u30ff\u3400-\u9fff][^\u3040-\u30ff\u3400-\u9fff]{0,9}){6}"
+    r"|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{14}"
+)
+
+
+def filled(cells: Sequence[str]) -> list[str]:
+    """An even sample of the cells that are not missing, trimmed."""
+    sample = map(str.strip, cells[:: len(cells) // _SAMPLE_CELLS + 1])
+    return [cell for cell in sample if len(cell) > 4 or cell.lower() not in MISSING]
+
+
+def value_kind(cells: Sequence[str]) -> ColumnKind:
+    """Number or category. A few words among numbers are typing errors, reported when read."""
+    counts = Counter(cell for cell in filled(cells) if not is_missing_number(cell))
+    numbers = [cell for cell in counts if is_number(cell)]
+    share = sum(map(counts.__getitem__, numbers)) / max(1, counts.total())
+    is_numeric = share == 1 or (share >= 0.9 and len(numbers) > 5)  # not `1, 2, 3, 4+`
+    is_flag = len(counts) > 1 and {cell.removesuffix(".0") for cell in counts} == {"0", "1"}
+    is_code = any(map(_ZERO_PADDED.fullmatch, numbers)) and len(set(map(len, numbers))) == 1
+    return "number" if is_numeric and not is_flag and not is_code else "category"
+
+
+def prose_columns(batch: Batch, names: Sequence[str]) -> list[str]:
+    """The columns of sentences, as opposed to names and wordy categories, longest first."""
+    rows = min(_SAMPLE_CELLS, len(set(zip(*batch.columns.values(), strict=True))))
+    prose = [name for name in names if _is_prose(name, batch.columns[name], rows)]
+    return sorted(prose, key=lambda name: -sum(map(len, batch.columns[name])))
+
+
+def _is_prose(name: str, cells: Sequence[str], distinct_rows: int) -> bool:
+    texts = filled(cells)
+    distinct = set(texts)
+    is_named = name_key(name) in TEXT_NAMES
+    if not texts or (len(distinct) <= 50 and len(distinct) < 0.3 * distinct_rows):
+        return is_named and any(len(text) > 60 for text in distinct)
+    # Occasional notes beside full columns of data are not what the table is about.
+    if len(texts) < 0.2 * min(len(cells), _SAMPLE_CELLS / 2) and not is_named:
+        return False
+    return sum(map(_is_sentence, distinct)) >= (0.1 if is_named else 0.4) * len(distinct)
+
+
+def _is_sentence(text: str) -> bool:
+    words = [word for word in text[:200].split() if any(map(str.isalpha, word))]
+    capitalised = sum(word.istitle() for word in words)
+    is_wordy = len(words) > 8 or (len(words) > 2 and capitalised * 2 <= len(words))
+    return is_wordy or bool(_UNSPACED_SENTENCE.search(text[:200]))
+
+
+def is_varied(cells: Sequence[str]) -> bool:
+    """Whether values repeat too seldom to be categories."""
+    values = filled(cells)
+    distinct = len(set(values))
+    return distinct > max(20, len(values) / 2) or distinct == len(values) >= 8
+
+
+def is_id(name: str, cells: Sequence[str]) -> bool:
+    values = filled(cells)
+    if _ID_NAME.fullmatch(name.strip()) and len(set(values)) > min(50, len(values) / 2):
+        return True
+    start = [cell.strip() for cell in cells[:_SAMPLE_CELLS]]
+    counts_rows = any(start == list(map(str, range(first, first + len(start)))) for first in (0, 1))
+    return counts_rows and len(start) >= 8
+
+
+def why_unusable(name: str, cells: Sequence[str]) -> str | None:
+    """Why a column that is not prose would tell nothing about new rows, if so."""
+    values = filled(cells)
+    if not values:
+        return "empty"
+    if is_id(name, cells):
+        return "an ID"
+    if all(map(_DATE.fullmatch, values)):
+        return "dates"
+    is_names = name_key(name) == "name" and len(set(values)) == len(values)
+    if value_kind(cells) == "category" and (is_names or is_varied(cells)):
+        return "names or codes that seldom repeat"
+    return None

@@ -1,0 +1,132 @@
+"""Each record's label, after the `--map` rules."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+
+from textnb.errors import Notify, TextnbError, ignore
+from textnb.features.columns import Layout
+from textnb.features.label_column import (
+    choose_label,
+    find_column,
+    has_given_labels,
+    listed,
+    require_column,
+)
+from textnb.sources.records import Batch
+
+_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+
+
+class LabelMap:
+    """Rules such as `1,2=neg`, which renames, and `3=`, which drops."""
+
+    def __init__(self, rules: Sequence[str] = ()) -> None:
+        self._targets: dict[str | Decimal, tuple[str, str]] = {}
+        self._unused = dict.fromkeys(rules)
+        for rule in rules:
+            values, _, target = rule.rpartition("=")
+            if not values.strip():
+                raise TextnbError(f"--map {rule!r}: write OLD=NEW, as in 1,2=neg, or OLD= to drop")
+            # A label may itself hold commas, but `1,2` is two ratings.
+            whole = [] if _NUMBER.fullmatch(values.strip()) else [values]
+            for value in filter(None, map(str.strip, [*whole, *values.split(",")])):
+                earlier = self._targets.setdefault(_by_value(value), (target.strip(), rule))
+                if earlier[0] != target.strip():
+                    raise TextnbError(
+                        f"--map {earlier[1]!r} and {rule!r} both take {value!r}; keep one"
+                    )
+
+    def apply(self, label: str) -> str:
+        """The new label: "" if dropped, and the old one if no rule takes it."""
+        target, rule = self._targets.get(_by_value(label), (label, ""))
+        self._unused.pop(rule, None)
+        return target
+
+    def unused(self) -> list[str]:
+        return list(self._unused)
+
+
+class Labeler:
+    """Gives the labels of one command's batches, and counts the records that have none.
+
+    LABEL=PATH wins, then the label column, then the folder. `label` is the user's `--label`;
+    without it the column is the layout's, or else the one that is plainly the label.
+    """
+
+    def __init__(
+        self, layout: Layout | None, rules: Sequence[str] = (), label: str | None = None
+    ) -> None:
+        self._layout, self._option = layout or Layout(None, {}), label
+        self._map = LabelMap(rules)
+        self._origin = ""
+        self._column: str | None = None
+        self._found: dict[str, None] = {}
+        self._seen: dict[str, str] = {}
+        self._saw_mail = False
+        self.unlabelled = self.dropped = 0
+
+    def labels(self, batch: Batch) -> list[str]:
+        """One label per record, "" for those to skip."""
+        written = self._written(batch)
+        for cell, count in Counter(written).items():
+            if cell not in self._seen:
+                self._seen[cell] = self._map.apply(cell.strip())
+            if not cell.strip():
+                self.unlabelled += count
+            elif not self._seen[cell]:
+                self.dropped += count
+        self._saw_mail |= batch.kind == "mail"
+        return list(map(self._seen.__getitem__, written))
+
+    def report(self, notify: Notify = ignore) -> None:
+        for notice in self._found:
+            notify(notice)
+        if self.unlabelled:
+            notify(f"skipped for having no label: {self.unlabelled:,}")
+        if self.dropped:
+            notify(f"dropped by --map: {self.dropped:,}")
+        labels = sorted({cell.strip() for cell in self._seen} - {""})
+        if not self._saw_mail:  # the mail reader reports on the rules it applies to folders
+            for rule in self._map.unused():
+                notify(f"--map {rule!r} matched nothing; the labels are {listed(labels)}")
+        spellings: dict[str | Decimal, list[str]] = {}
+        for label in sorted(set(self._seen.values())):
+            spellings.setdefault(_by_value(label.casefold()), []).append(label)
+        for alike in spellings.values():
+            if len(alike) > 1:
+                notify(
+                    f"the labels {listed(alike)} count as different; if they are one, fix the file or use --map"
+                )
+
+    def _written(self, batch: Batch) -> list[str]:
+        column = None if batch.kind != "table" or has_given_labels(batch) else self._find(batch)
+        if column is None:
+            return batch.labels or [""] * len(batch)
+        cells = batch.columns[column]
+        if batch.labels:
+            return [
+                c if c.strip() else folder for c, folder in zip(cells, batch.labels, strict=True)
+            ]
+        return cells
+
+    def _find(self, batch: Batch) -> str | None:
+        if batch.origin != self._origin or self._column not in batch.columns:
+            self._origin, self._column = batch.origin, self._choose(batch)
+        return self._column
+
+    def _choose(self, batch: Batch) -> str | None:
+        if self._option:
+            return require_column(batch, self._option, "--label")
+        if self._layout.label and (column := find_column(batch, self._layout.label)):
+            return column
+        features = [name for name in self._layout.locate(batch).values() if name]
+        column = choose_label(batch, features)
+        if column:
+            self._found[f"labels taken from the column {column!r}"] = None
+        return column
+
+
+def _by_value(label: str) -> str | Decimal:
+    return Decimal(label.replace(",", ".")) if _NUMBER.fullmatch(label) else label

@@ -1,0 +1,148 @@
+"""Cells to numbers, as people and spreadsheets write them."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textnb.errors import TextnbError
+from textnb.sources.batches import TableBatch
+from textnb.sources.records import Batch
+
+# Missing in any column but text, in any case. "None" is missing only among numbers.
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"})
+_NO_NUMBER = MISSING | {"none", "n.a.", "nil", "missing", "unknown", "-", "--", "–", "—", "."}
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
+
+_CURRENCY = r"(?:(?:US|R|C|A)?[$€£¥₹₩₽₺฿元円]|USD|EUR|GBP|CHF|kr\.?|zł)"
+_DRESSED = re.compile(
+    rf"'?(?P<open>\()?(?P<sign>[-+−–])?\s*(?P<before>{_CURRENCY})?\s*(?P<late_sign>[-−])?"
+    r"(?P<digits>[.,]?\d(?:[\d.,'’\s]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?"
+    rf"\s*(?:(?P<percent>%)|(?P<after>{_CURRENCY}))?(?(open)\)|(?P<last_sign>-)?)"
+)
+# Thousands go in threes, or in India in twos before the last three.
+_DIGITS = {
+    ".": re.compile(r"(?:\d*|(?!0)\d{1,3}(?:(?:[,'’\s]\d{3})+|(?:,\d\d)+,\d{3}))(?:\.\d*)?"),
+    ",": re.compile(r"(?:\d*|(?!0)\d{1,3}(?:[.'’\s]\d{3})+)(?:,\d+)?"),
+}
+_OTHER_MARK = {".": ",", ",": "."}
+_SAMPLE_CELLS = 200
+
+
+def is_missing_number(cell: str) -> bool:
+    return cell.strip().lower() in _NO_NUMBER or bool(_SPREADSHEET_ERROR.fullmatch(cell))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    return bool(_possible_marks(cell))
+
+
+def parse_numbers(batch: Batch, name: str) -> NDArray[np.float64]:
+    """A column as floats, NaN where missing."""
+    cells = batch.columns[name]
+    if not _points_may_group(batch, cells) and (numbers := _plain_numbers(cells)) is not None:
+        return numbers
+    # Real columns repeat their values, so the careful way runs once per distinct cell.
+    values = dict.fromkeys(cells, np.nan)
+    written = [cell for cell in values if not is_missing_number(cell)]
+    mark = _decimal_mark(batch, name, written)
+    for cell in written:
+        values[cell] = _value(cell, mark)
+        if not np.isfinite(values[cell]):
+            problem = f"is not a number{' like the others' if is_number(cell) else ''}"
+            fix = f"correct or blank it, or train with --type '{name}=category'"
+            raise _error(batch, name, cell, f"{problem}; {fix}")
+    return np.fromiter(map(values.__getitem__, cells), np.float64, len(cells))
+
+
+def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
+    """The quick way, for numbers as programs write them."""
+    blanks_as_nan = map({"": "nan", "NA": "nan"}.get, cells, cells)
+    try:
+        numbers = np.fromiter(map(float, blanks_as_nan), np.float64, len(cells))
+    except ValueError:
+        return None
+    return None if np.isinf(numbers).any() or "_" in "".join(cells) else numbers
+
+
+def _points_may_group(batch: Batch, cells: Sequence[str]) -> bool:
+    """Whether `1.234` might be over a thousand: when every point has three digits after it."""
+    pointed = (cell for cell in cells if "." in cell)
+    return (
+        isinstance(batch, TableBatch)
+        and batch.separator not in ("", ",")
+        and all(len(_possible_marks(cell)) == 2 for cell in pointed)
+        and "." in "".join(cells)
+    )
+
+
+def _possible_marks(cell: str) -> list[str]:
+    parts = _DRESSED.fullmatch(cell.strip()) if len(cell) < 100 else None
+    return [mark for mark, digits in _DIGITS.items() if parts and digits.fullmatch(parts["digits"])]
+
+
+def _proven_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that most cells need, among those that can be read only one way."""
+    proofs = [marks[0] for marks in map(_possible_marks, cells) if len(marks) == 1]
+    return max(".,", key=proofs.count) if proofs else None
+
+
+def _decimal_mark(batch: Batch, name: str, written: Collection[str]) -> str:
+    table = batch if isinstance(batch, TableBatch) else TableBatch("table", "", [])
+    doubtful = [cell for cell in written if ("." in cell or "," in cell) and is_number(cell)]
+    if not doubtful:
+        return "."
+    seen = "," if "," in doubtful[0] else "."
+    neighbours = (cell for cells in batch.columns.values() for cell in cells[:_SAMPLE_CELLS])
+    mark = (
+        _proven_mark(doubtful)
+        or table.findings.get(f"decimal {name}")
+        or _mark_by_habit(seen, doubtful, written, table.separator)
+        or _proven_mark(neighbours)
+        # Spreadsheets separate by semicolons where the comma is the decimal mark.
+        or (seen if (seen == ",") == (table.separator == ";") else None)
+    )
+    if mark is None:
+        cell = doubtful[0]
+        readings = f"{_value(cell, seen):g} or {_value(cell, _OTHER_MARK[seen]):g}"
+        fix = "save the column with no thousands separators and with a decimal point"
+        raise _error(batch, name, cell, f"could be {readings}; {fix}")
+    table.findings[f"decimal {name}"] = mark
+    return mark
+
+
+def _mark_by_habit(
+    seen: str, doubtful: Collection[str], written: Collection[str], separator: str
+) -> str | None:
+    """Tell `19,000` from `1,234` by what no spreadsheet would write."""
+    if seen == "." and separator in ("", ","):
+        return "."
+    whole = [cell.strip() for cell in written if cell.strip().isdigit()]
+    if any(len(cell) > 3 for cell in whole):
+        return seen  # thousands are not grouped here
+    # A format with three fixed decimals would give the whole numbers theirs too.
+    zeros = [cell.rstrip().endswith("0") for cell in doubtful]
+    is_round = all(cell.rstrip().endswith("00") for cell in doubtful)
+    is_money = any(re.search(_CURRENCY, cell) for cell in doubtful)
+    return _OTHER_MARK[seen] if is_round or is_money or (whole and any(zeros)) else None
+
+
+def _value(cell: str, mark: str) -> float:
+    parts = _DRESSED.fullmatch(cell.strip())
+    if not parts or not _DIGITS[mark].fullmatch(parts["digits"]):
+        return np.nan
+    digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".")
+    value = float(digits + (parts["exponent"] or ""))
+    is_negative = any(
+        parts[sign] not in (None, "+") for sign in ("open", "sign", "late_sign", "last_sign")
+    )
+    return (-value if is_negative else value) / (100 if parts["percent"] else 1)
+
+
+def _error(batch: Batch, name: str, cell: str, problem: str) -> TextnbError:
+    source = batch.sources[batch.columns[name].index(cell)]
+    row = source.removeprefix(f"{batch.origin}:")
+    place = f"{batch.origin}, data row {row}" if row != source else batch.origin
+    return TextnbError(f"{place}: {cell[:40]!r} in the column {name!r} {problem}")

@@ -1,0 +1,93 @@
+"""Bytes to text, a block at a time."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+from textnb.errors import Notify, TextnbError
+from textnb.sources import limits
+from textnb.sources.entries import Entry
+from textnb.sources.records import BATCH_CHARACTERS
+
+# chardet judges by the start of what it is given, so its sample starts near the first accent.
+_SAMPLE_BEFORE, _SAMPLE_AFTER = 256, 8192
+_TELLING_BYTE = re.compile(rb"[\0\x1b\x80-\xff]")
+
+
+class NotTextError(TextnbError):
+    """The file is an image, a program or the like."""
+
+
+def decode(entry: Entry, encoding: str | None, notify: Notify) -> Iterator[str]:
+    """Yield an entry's text in blocks that may end anywhere."""
+    blocks: Iterator[bytes] = iter(partial(entry.stream.read, BATCH_CHARACTERS), b"")
+    if encoding is None:
+        # The first accent may come gigabytes in. Until then there is nothing to ask chardet.
+        for block in blocks:
+            if not block.isascii() or b"\0" in block[:16] or block[:4096].count(b"\x1b$"):
+                break
+            yield block.decode("ascii")
+        else:
+            return
+        blocks = chain([block], blocks)
+        encoding = _detect(entry.path, block + entry.stream.peek(), notify)
+    try:
+        "".encode(encoding)  # also refuses codecs that are not for text
+        texts = codecs.iterdecode(blocks, encoding, "replace")
+        yield next(texts, "").removeprefix("\ufeff")
+        yield from texts
+    except (LookupError, UnicodeError) as error:
+        raise TextnbError(
+            f"{entry.path}: can't be read as {encoding} ({error}); pass another --encoding"
+        ) from error
+
+
+def _detect(path: str, data: bytes, notify: Notify) -> str:
+    import chardet
+
+    first = found.start() if (found := _TELLING_BYTE.search(data)) else 0
+    encoding = chardet.detect(
+        data[max(0, first - _SAMPLE_BEFORE) : first + _SAMPLE_AFTER],
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+    )["encoding"]
+    if encoding is None:
+        raise NotTextError(
+            f"{path}: not text, a table or mail; export it as text or CSV, or pass --encoding"
+        )
+    if not encoding.lower().startswith("utf-8"):
+        notify(f"{path}: read as {encoding}; if that is wrong, pass --encoding")
+    return encoding
+
+
+def whole_lines(blocks: Iterable[str], path: str) -> Iterator[str]:
+    """Recut blocks so that each ends with a line end."""
+    pending = ""
+    for block in blocks:
+        # A CR at the very end may be half of a CRLF.
+        end = block.rfind("\n") + 1 or block.rfind("\r", 0, -1) + 1
+        if end:
+            yield pending + block[:end]
+            pending = ""
+        pending += block[end:]
+        check_size(len(pending), path, "a line", "split it into shorter lines")
+    if pending:
+        yield pending + "\n"
+
+
+def with_plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, break only at LF, CRLF and CR: reviews do hold U+0085 and U+2028."""
+    return with_plain_newlines(text).removesuffix("\n").split("\n")
+
+
+def check_size(characters: int, place: str, record: str, fix: str) -> None:
+    if characters > limits.RECORD_CHARACTERS:
+        raise TextnbError(
+            f"{place}: {record} of over {limits.RECORD_CHARACTERS:,} characters; {fix}"
+        )

@@ -1,0 +1,93 @@
+"""CSV and TSV text to rows."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from textnb.errors import TextnbError
+from textnb.sources.decoding import check_size
+from textnb.sources.dialects import Dialect
+from textnb.sources.headers import Row
+from textnb.sources.long_rows import split_long_rows
+
+_QUOTE_FIX = 'close the quote, and write a quote inside a cell twice ("")'
+
+
+def row_chunks(path: str, blocks: Iterable[str], dialect: Dialect) -> Iterator[Sequence[Row]]:
+    """Yield the rows of each block of whole lines. A quoted cell may run over several blocks."""
+    pending, line, unfinished = "", 1, 0
+    for block in chain(blocks, [""]):
+        pending += block
+        # Waiting until an unfinished row has doubled keeps a huge one from taking quadratic time.
+        if block and len(pending) < 2 * unfinished:
+            continue
+        rows, characters, lines = split_long_rows(pending, dialect) or _parse(
+            path, line, pending, dialect
+        )
+        pending, line = pending[characters:], line + lines
+        unfinished = len(pending)
+        check_size(unfinished, f"{path}, line {line}", "a row", _QUOTE_FIX)
+        yield rows
+    if pending:
+        raise TextnbError(f"{path}, line {line}: a quote opens and never closes; {_QUOTE_FIX}")
+
+
+def _parse(path: str, line: int, text: str, dialect: Dialect) -> tuple[Sequence[Row], int, int]:
+    """Return the finished rows of `text`, and how many characters and lines they take."""
+    reader = dialect.reader(text, strict=True)
+    try:
+        return list(reader), len(text), reader.line_num
+    except csv.Error:
+        return _parse_with_care(path, line, text, dialect)
+
+
+def _parse_with_care(
+    path: str, line: int, text: str, dialect: Dialect
+) -> tuple[Sequence[Row], int, int]:
+    lines = io.StringIO(text, newline="").readlines()
+    reader = dialect.reader(text, strict=True)
+    rows: list[Row] = []
+    done = 0
+    while True:
+        try:
+            for row in reader:
+                rows.append(row)
+                done = reader.line_num
+            break
+        except csv.Error as error:
+            if "end of data" in str(error):
+                break
+            if reader.line_num > done + 1:
+                raise TextnbError(
+                    f"{path}, line {line + done}: a quote opens and is not properly closed by "
+                    f"line {line + reader.line_num - 1}; {_QUOTE_FIX}"
+                ) from None
+            rows.append(_row_with_stray_quotes(lines[done], dialect))
+            done += 1
+    return rows, sum(map(len, islice(lines, done))), done
+
+
+def _row_with_stray_quotes(line: str, dialect: Dialect) -> Row:
+    r"""Read `"say \"hi\""`, `"say "hi" twice"` or `"Great" film` as its writer meant it."""
+    if '\\"' in line:
+        try:
+            return next(dialect.reader(line, strict=True, escape="\\"))
+        except csv.Error:
+            pass
+    pieces = line.rstrip("\r\n").split(dialect.separator)
+    last_closing = max((i for i, piece in enumerate(pieces) if _closes(piece)), default=-1)
+    cells, start = [], 0
+    while start < len(pieces):
+        cell, end = pieces[start], start
+        if cell.startswith('"') and start <= last_closing:
+            end = next(i for i in range(start, len(pieces)) if _closes(pieces[i]))
+            cell = dialect.separator.join(pieces[start : end + 1]).rstrip()[1:-1]
+            cell = cell.replace('""', '"')
+        cells.append(cell)
+        start = end + 1
+    return cells
+
+
+def _closes(piece: str) -> bool:
+    return piece.rstrip().endswith('"')

@@ -1,0 +1,84 @@
+"""Which reader a file that is not mail gets: by its suffix where that says, else by content."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from textnb.errors import Notify
+from textnb.sources import dialects, texts
+from textnb.sources.batches import table_batches
+from textnb.sources.decoding import decode, whole_lines
+from textnb.sources.dialects import Dialect
+from textnb.sources.entries import Entry
+from textnb.sources.json_records import json_columns, looks_like_json
+from textnb.sources.options import ReadOptions
+from textnb.sources.records import BATCH_CHARACTERS, Batch
+from textnb.sources.rows import named_columns
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_PROSE_SUFFIXES = (".txt", ".md", ".rst", ".html", ".htm")
+_WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # the walk has opened every other zip
+
+
+def read_entry(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[Batch]:
+    if entry.head.startswith(_WORKBOOK_STARTS):
+        from textnb.sources.workbooks import sheet_rows
+
+        rows = sheet_rows(entry, options.sheet, notify)
+        return table_batches(entry.path, named_columns(entry.path, rows, options.header, notify))
+    if entry.head.startswith((b"PAR1\x15", b"PAR1\x19")):
+        from textnb.sources.parquet import parquet_columns
+
+        return table_batches(entry.path, parquet_columns(entry))
+    return _read_text(entry, options, notify)
+
+
+def _read_text(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[Batch]:
+    path = entry.path
+    blocks = decode(entry, options.encoding, notify)
+    start = next(blocks, "")
+    is_prose = bool(entry.parts) and entry.suffix in _PROSE_SUFFIXES
+    is_json = entry.suffix in _JSON_SUFFIXES or (looks_like_json(start) and not is_prose)
+    if is_json and not options.separator:
+        return table_batches(path, json_columns(path, chain([start], blocks)), sparse=True)
+
+    hint, start = (None, start) if options.lines else dialects.take_excel_hint(start)
+    blocks = chain([start], blocks)
+    # Judge by whole lines. A block of UTF-32 holds a quarter as many characters as bytes.
+    sample = (
+        start if len(start) < BATCH_CHARACTERS // 5 else start[: start.rfind("\n") + 1] or start
+    )
+    separator = dialects.parse_separator(options.separator) if options.separator else hint
+    if not separator and texts.looks_like_fasttext(sample):
+        return table_batches(path, texts.fasttext_columns(path, whole_lines(blocks, path)))
+    if dialect := _dialect(entry, sample, separator, options):
+        from textnb.sources.delimited import row_chunks
+
+        rows = row_chunks(path, whole_lines(blocks, path), dialect)
+        columns = named_columns(path, rows, options.header, notify)
+        return table_batches(path, columns, dialect.separator)
+    if options.lines:
+        return texts.line_batches(path, whole_lines(blocks, path))
+    return iter([texts.document(path, blocks)])
+
+
+def _dialect(
+    entry: Entry, sample: str, separator: str | None, options: ReadOptions
+) -> Dialect | None:
+    is_said = entry.suffix in _TABLE_SUFFIXES or options.header is not None
+    if separator or (is_said and not options.lines):
+        return dialects.choose_dialect(sample, separator)
+    if _is_document(entry) and len(entry.parts) > 1:
+        return None
+    if dialect := dialects.labelled_lines(sample):
+        return dialect
+    return None if options.lines or _is_document(entry) else dialects.unnamed_table(sample)
+
+
+def _is_document(entry: Entry) -> bool:
+    """Among a folder's thousands of texts, one that happens to look regular is still a text."""
+    return (
+        bool(entry.parts)
+        and (entry.suffix in _PROSE_SUFFIXES or len(entry.parts) > 1)
+        and (entry.suffix not in _TABLE_SUFFIXES)
+    )

@@ -1,0 +1,127 @@
+"""Where a table starts and what its columns are called, judged from its first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+from textnb.sources.names import is_familiar, name_key
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 200
+TITLE_ROWS = 20  # how far down a header is looked for
+_LABEL_CHARACTERS = 60
+_NUMBER = re.compile(r"\s*[-+$€£]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*%?\s*", re.IGNORECASE)
+_SENTENCE_END = tuple(".!。！")
+
+
+def is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def looks_like_names(row: Row) -> bool:
+    return not any(map(_is_sentence, row))
+
+
+def find_header(rows: Sequence[Row], header: bool | None) -> tuple[int, list[str]]:
+    """Return the index of the first row of data, and the columns' names as written."""
+    if header is not False:
+        start = _after_titles(rows)
+        body = [row for row in rows[start + 1 :] if not is_blank(row) and row != rows[start]]
+        if header or _is_header(rows[start], body):
+            return start + 1, list(rows[start])
+    filled = [row for row in rows if not is_blank(row)]
+    width = Counter(map(len, filled)).most_common(1)[0][0]
+    return 0, label_and_text([row for row in filled if len(row) == width]) or [""] * width
+
+
+def label_and_text(rows: Sequence[Row]) -> list[str] | None:
+    """Names for a lone column of text, or for a label and a text in either order."""
+    columns = list(zip(*rows, strict=True))
+    lengths = [fmean(map(len, cells)) for cells in columns]
+    text = lengths.index(max(lengths))
+    if len(columns) > 2 or all(map(_NUMBER.fullmatch, columns[text])):
+        return None
+    if len(columns) == 1:
+        return ["text"]
+    labels = columns[1 - text]
+    if max(map(len, labels)) > _LABEL_CHARACTERS or not any(map(str.strip, labels)):
+        return None
+    return ["text", "label"] if text == 0 else ["label", "text"]
+
+
+def distinct_names(names: Row) -> list[str]:
+    """Call blank columns `column3`, and a second `text` `text_2`."""
+    taken = set(map(name_key, names))
+    used: Counter[str] = Counter()
+    distinct = []
+    for position, written in enumerate(names, 1):
+        name = stem = written if written.strip() else f"column{position}"
+        key = name_key(stem)
+        if used[key] or (stem != written and key in taken):
+            while name_key(name) in taken or name == stem:
+                used[key] += 1
+                name = f"{stem.strip()}_{used[key]}"
+        used[key] = used[key] or 1
+        taken.add(name_key(name))
+        distinct.append(name)
+    return distinct
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _is_sentence(cell: str) -> bool:
+    words = len(cell.split())
+    return len(cell) > 120 or (words > 2 and cell.rstrip().endswith(_SENTENCE_END))
+
+
+def _after_titles(rows: Sequence[Row]) -> int:
+    """Titles, notes and comments above a table fill few of its columns."""
+    counts = [_filled(row) for row in rows]
+    filled = sorted(filter(None, counts))
+    usual = filled[len(filled) // 2]
+    for index, (row, count) in enumerate(zip(rows[:TITLE_ROWS], counts, strict=False)):
+        if count and any(map(is_familiar, row)) and count >= min(usual, 2):
+            # `Rating,all` above a wider table is a note.
+            if count >= usual - 1 or index + 1 == len(rows) or counts[index + 1] >= usual:
+                return index
+        elif count * 2 > usual and not row[0].startswith("# "):
+            is_set_apart = index + 2 < len(rows) and not counts[index + 1]
+            if not (is_set_apart and count < usual) and not _heads_next(rows, index):
+                return index
+        elif count and not row[0].strip() and count >= usual - 1:
+            return index  # pandas leaves its index column unnamed
+    return next(index for index, count in enumerate(counts) if count)
+
+
+def _heads_next(rows: Sequence[Row], index: int) -> bool:
+    """Whether the next filled row is plainly the header, so that this one is a note."""
+    following = next((row for row in rows[index + 1 :] if not is_blank(row)), ())
+    return sum(map(is_familiar, following)) >= 2
+
+
+def _is_header(first: Row, body: Sequence[Row]) -> bool:
+    if any(map(is_familiar, first)) and looks_like_names(first):
+        return True
+    fits_as_data = False
+    for position, cell in enumerate(first):
+        cells = [row[position].strip() for row in body if position < len(row)]
+        cells = list(filter(None, cells))
+        if not cell.strip() or not cells:
+            continue
+        is_number = bool(_NUMBER.fullmatch(cell))
+        numbers = sum(1 for below in cells if _NUMBER.fullmatch(below))
+        if numbers > 0.9 * len(cells) and not is_number and cell.strip() not in ("NA", "?"):
+            return True
+        fits_as_data |= cell.strip() in cells or (is_number and numbers > 0)
+    if len(first) > 1 and list(first) == list(map(str, range(len(first)))):
+        return True  # pandas numbers columns that have no names
+    if fits_as_data:
+        return False
+    # Beside a label that is never seen again, a phrase is a survey's question or a long name.
+    labels_repeat = len(first) > 1 and len({row[0] for row in body}) * 3 < len(body)
+    is_phrase = len(first) <= 2 and any(len(cell.split()) > 3 and "?" not in cell for cell in first)
+    return labels_repeat or (looks_like_names(first) and not is_phrase)
