@@ -48,8 +48,8 @@ def read(path):
     """Rows, header first, by a reader that shares no code with the writer."""
     if path.suffix == ".xlsx":
         return (
-            CalamineWorkbook.from_path(path, load_merged_cells=False)
-            .get_sheet_by_index(0)
+            CalamineWorkbook.from_path(path)
+            .get_sheet_by_index(0, load_merged_cells=False)
             .to_python()
         )
     if path.suffix == ".parquet":
