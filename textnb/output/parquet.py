@@ -12,7 +12,9 @@ try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError:
-    raise TextnbError("writing Parquet needs pyarrow: pip install 'textnb[parquet]'") from None
+    raise TextnbError(
+        'Parquet needs an extra; in the textnb clone, run pip install ".[parquet]"'
+    ) from None
 
 
 class ParquetWriter:
