@@ -181,7 +181,11 @@ def _wordiest(batch: Batch, names: list[str]) -> str | None:
 def _usable_columns(batch: Batch, names: list[str]) -> tuple[dict[str, ColumnKind], dict[str, str]]:
     """Return the columns to use, and why each other one is left out."""
     if text := _text_column(batch, names):
-        return {text: "text"}, {name: "add with --columns" for name in names if name != text}
+        others = [name for name in names if name != text]
+        return {text: "text"}, {
+            name: "--columns can add them" if any(batch.columns[name]) else "empty"
+            for name in others
+        }
     reasons = {name: why for name in names if (why := why_unusable(name, batch.columns[name]))}
     columns = {name: value_kind(batch.columns[name]) for name in names if name not in reasons}
     is_lone_text = len(columns) == 1 and name_key(next(iter(columns))) in TEXT_NAMES

@@ -55,6 +55,9 @@ def choose_label(batch: Batch, features: Collection[str]) -> str | None:
     likely = [name for name in candidates if name_key(name) in LIKELY_LABEL_NAMES]
     if len(likely) == 1 and name_key(likely[0]) in LABEL_NAMES:
         return likely[0]
+    # Reviews come with a date, a product and a user, but a person would look for the rating.
+    if prose and len(likely) == 1 and len(candidates) > 3:
+        return likely[0]
     # A large file sorted by label starts with only one; in a small file that is a constant.
     if not _is_full(batch):
         varying = [name for name in candidates if len(set(filled(batch.columns[name]))) > 1]

@@ -38,9 +38,9 @@ class LabelMap:
                         f"--map {earlier[1]!r} and {rule!r} both take {value!r}; keep one"
                     )
 
-    def apply(self, label: str) -> str:
-        """The new label: "" if dropped, and the old one if no rule takes it."""
-        target, rule = self._targets.get(_by_value(label), (label, ""))
+    def find(self, label: str) -> str | None:
+        """The new label: "" if dropped, and None if no rule takes it."""
+        target, rule = self._targets.get(_by_value(label), (None, ""))
         self._unused.pop(rule, None)
         return target
 
@@ -56,28 +56,29 @@ class Labeler:
     """
 
     def __init__(
-        self, layout: Layout | None, rules: Sequence[str] = (), label: str | None = None
+        self, layout: Layout | None, label_map: LabelMap | None = None, label: str | None = None
     ) -> None:
         self._layout, self._option = layout or Layout(None, {}), label
-        self._map = LabelMap(rules)
+        self._map = label_map or LabelMap()
         self._origin = ""
         self._column: str | None = None
         self._found: dict[str, None] = {}
         self._seen: dict[str, str] = {}
-        self._saw_mail = False
         self.unlabelled = self.dropped = 0
 
     def labels(self, batch: Batch) -> list[str]:
         """One label per record, "" for those to skip."""
+        if batch.kind == "mail":  # its reader has applied the rules and counted the rest
+            return batch.labels or [""] * len(batch)
         written = self._written(batch)
         for cell, count in Counter(written).items():
             if cell not in self._seen:
-                self._seen[cell] = self._map.apply(cell.strip())
+                mapped = self._map.find(cell.strip())
+                self._seen[cell] = cell.strip() if mapped is None else mapped
             if not cell.strip():
                 self.unlabelled += count
             elif not self._seen[cell]:
                 self.dropped += count
-        self._saw_mail |= batch.kind == "mail"
         return list(map(self._seen.__getitem__, written))
 
     def report(self, notify: Notify = ignore) -> None:
@@ -87,18 +88,15 @@ class Labeler:
             notify(f"skipped for having no label: {self.unlabelled:,}")
         if self.dropped:
             notify(f"dropped by --map: {self.dropped:,}")
-        labels = sorted({cell.strip() for cell in self._seen} - {""})
-        if not self._saw_mail:  # the mail reader reports on the rules it applies to folders
-            for rule in self._map.unused():
-                notify(f"--map {rule!r} matched nothing; the labels are {listed(labels)}")
+        labels = listed(sorted({cell.strip() for cell in self._seen} - {""}))
+        for rule in self._map.unused():
+            notify(f"--map {rule!r} matched nothing" + (f" among {labels}" if labels else ""))
         spellings: dict[str | Decimal, list[str]] = {}
         for label in sorted(set(self._seen.values())):
             spellings.setdefault(_by_value(label.casefold()), []).append(label)
         for alike in spellings.values():
             if len(alike) > 1:
-                notify(
-                    f"the labels {listed(alike)} count as different; if they are one, fix the file or use --map"
-                )
+                notify(f"the labels {listed(alike)} count as different; --map can join them")
 
     def _written(self, batch: Batch) -> list[str]:
         column = None if batch.kind != "table" or has_given_labels(batch) else self._find(batch)

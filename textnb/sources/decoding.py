@@ -13,7 +13,7 @@ from textnb.sources.records import BATCH_CHARACTERS
 
 # chardet judges by the start of what it is given, so its sample starts near the first accent.
 _SAMPLE_BEFORE, _SAMPLE_AFTER = 256, 8192
-_TELLING_BYTE = re.compile(rb"[\0\x1b\x80-\xff]")
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 
 
 class NotTextError(TextnbError):
@@ -26,7 +26,7 @@ def decode(entry: Entry, encoding: str | None, notify: Notify) -> Iterator[str]:
     if encoding is None:
         # The first accent may come gigabytes in. Until then there is nothing to ask chardet.
         for block in blocks:
-            if not block.isascii() or b"\0" in block[:16] or block[:4096].count(b"\x1b$"):
+            if not block.isascii() or b"\0" in block[:16]:
                 break
             yield block.decode("ascii")
         else:
@@ -47,7 +47,7 @@ def decode(entry: Entry, encoding: str | None, notify: Notify) -> Iterator[str]:
 def _detect(path: str, data: bytes, notify: Notify) -> str:
     import chardet
 
-    first = found.start() if (found := _TELLING_BYTE.search(data)) else 0
+    first = found.start() & ~3 if (found := _NOT_ASCII.search(data)) else 0  # whole code units
     encoding = chardet.detect(
         data[max(0, first - _SAMPLE_BEFORE) : first + _SAMPLE_AFTER],
         encoding_era=chardet.EncodingEra.MODERN_WEB,

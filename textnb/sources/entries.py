@@ -206,7 +206,7 @@ def _wrapping_depth(names: Iterable[str]) -> int:
     """How many folders enclose all of an archive: archiving `data/` adds one that is no label."""
     folders = {parts[:-1] for parts in map(_member_parts, names) if parts and not _is_litter(parts)}
     visible = [folder for folder in folders if not any(name.startswith(".") for name in folder)]
-    return len(os.path.commonprefix(visible))
+    return len(os.path.commonprefix(visible))  # noqa: RUF071  # of tuples, so by whole names
 
 
 class _Walker:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
 
 from textnb.sources.names import is_familiar, name_key
 
@@ -39,7 +38,7 @@ def find_header(rows: Sequence[Row], header: bool | None) -> tuple[int, list[str
 def label_and_text(rows: Sequence[Row]) -> list[str] | None:
     """Names for a lone column of text, or for a label and a text in either order."""
     columns = list(zip(*rows, strict=True))
-    lengths = [fmean(map(len, cells)) for cells in columns]
+    lengths = [sum(map(len, cells)) for cells in columns]
     text = lengths.index(max(lengths))
     if len(columns) > 2 or all(map(_NUMBER.fullmatch, columns[text])):
         return None

@@ -8,6 +8,7 @@ from textnb.sources.batches import TableBatch
 from textnb.sources.decoding import NotTextError
 from textnb.sources.entries import STDIN, Entry, stored_size, walk
 from textnb.sources.formats import read_entry
+from textnb.sources.mail_gate import MailGate
 from textnb.sources.options import ReadOptions
 from textnb.sources.records import Batch
 from textnb.sources.texts import gathered
@@ -62,28 +63,34 @@ def split_label(argument: str) -> tuple[str, str]:
 def _read_input(
     label: str, path: str, options: ReadOptions, notify: Notify, advance: Callable[[int], None]
 ) -> Iterator[Batch]:
+    mail, notices = MailGate(path, label, options, notify), _FileNotices(notify)
+
+    def batches() -> Iterator[Batch]:
+        for entry in walk(path, notify, advance):
+            if (messages := mail.offer(entry)) is not None:
+                yield from messages
+            elif not entry.hidden and (entry.head or entry.path != STDIN):
+                for batch in _entry_batches(entry, options, notices):
+                    yield from mail.in_order(entry, _labelled(batch, label, entry))
+        yield from mail.finish()
+
     is_empty = True
-    for batch in _batches(path, options, notify, advance):
+    for batch in batches():
         is_empty = False
-        if label:
-            batch.labels = [label] * len(batch)
-            if isinstance(batch, TableBatch):
-                batch.labels_from_folder = False
         yield batch
+    notices.finish(path)
     if is_empty:
         raise TextnbError(
             f"{path}: holds no texts, rows or messages; check that it is the right path"
         )
 
 
-def _batches(
-    path: str, options: ReadOptions, notify: Notify, advance: Callable[[int], None]
-) -> Iterator[Batch]:
-    notices = _FileNotices(notify)
-    for entry in walk(path, notify, advance):
-        if not entry.hidden and (entry.head or entry.path != STDIN):
-            yield from _entry_batches(entry, options, notices)
-    notices.finish(path)
+def _labelled(batch: Batch, given: str, entry: Entry) -> Batch:
+    if label := given or entry.folder_label():
+        batch.labels = [label] * len(batch)
+        if isinstance(batch, TableBatch):
+            batch.labels_from_folder = not given
+    return batch
 
 
 def _entry_batches(entry: Entry, options: ReadOptions, notices: "_FileNotices") -> Iterator[Batch]:
@@ -92,10 +99,6 @@ def _entry_batches(entry: Entry, options: ReadOptions, notices: "_FileNotices") 
     try:
         for batch in read_entry(entry, options, notify):
             is_empty = False
-            if label := entry.folder_label():
-                batch.labels = [label] * len(batch)
-                if isinstance(batch, TableBatch):
-                    batch.labels_from_folder = True
             yield batch
     except NotTextError:
         if not entry.parts or not is_empty:

@@ -14,7 +14,7 @@ def parquet_columns(entry: Entry) -> Iterator[dict[str, list[str]]]:
         import pyarrow.parquet
     except ImportError:
         raise TextnbError(
-            f'{entry.path}: Parquet needs an extra; in the textnb clone, run pip install ".[parquet]"'
+            f'{entry.path}: Parquet needs an extra; in your clone, run pip install ".[parquet]"'
         ) from None
     with reading(entry.path), entry.seekable() as content:
         for rows in pyarrow.parquet.ParquetFile(content).iter_batches(BATCH_RECORDS):
