@@ -2,7 +2,6 @@
 
 import binascii
 import re
-from contextlib import suppress
 
 # Labels that mailers put on text in a larger character set, or that Python doesn't know.
 _SUPERSETS = {
@@ -16,7 +15,9 @@ _SUPERSETS = {
     "iso-8859-8-i": "iso-8859-8",
     "windows-874": "cp874",
 }
-_ENCODED_WORD = re.compile(rb"=\?([^?\s*]*)[^?\s]*+\?([bq])\?([^?]*)\?=(?:\s+(?==\?))?", re.I)
+_ASCII = bytes(range(128))
+_SAMPLE_BYTES = 1000  # shown to chardet, from just before the first byte that is in doubt
+_ENCODED_WORD = re.compile(rb"=\?([^?\s*]*+)[^?\s]*+\?([bq])\?([^?]*+)\?=(?:\s++(?==\?))?", re.I)
 _BASE64_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_ALPHABET))
 
@@ -24,12 +25,18 @@ _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_ALPHABET))
 def to_text(data: bytes, charset: bytes = b"") -> str:
     """Decode by the declared charset; valid UTF-8 is no accident, so it overrules the label."""
     declared = charset.decode("latin-1").lower()
-    for encoding in (declared or "ascii",) if data.isascii() else ("utf-8", declared):
-        with suppress(ValueError, LookupError):
+    for encoding in (declared or "ascii", "ascii") if data.isascii() else ("utf-8", declared):
+        try:
             return _without_surrogates(data.decode(_SUPERSETS.get(encoding, encoding)))
+        except (ValueError, LookupError):
+            continue
     import chardet
 
-    guess = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    start = max(0, len(data) - len(data.lstrip(_ASCII)) - _SAMPLE_BYTES // 10)
+    sample = data[start : start + _SAMPLE_BYTES]
+    guess = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
     return data.decode(guess["encoding"] or "utf-8", "replace")
 
 

@@ -11,22 +11,21 @@ from textnb.features.mail.markup import read_html
 FIELDS = ("subject", "sender", "headers", "route", "body", "links", "parts")
 
 MAX_PART_CHARACTERS = 6000
-MAX_TEXT_PARTS = 4  # of each kind, so that plain parts can't crowd out an HTML one
+MAX_TEXT_PARTS = 10  # of each kind, so that plain parts can't crowd out an HTML one
 # Encoded bytes read of a part. Styles and markup are most of a modern HTML mail.
 MAX_PLAIN_BYTES = 4 * MAX_PART_CHARACTERS
 MAX_HTML_BYTES = 1 << 17
 MAX_NAMES = 40  # distinct link hosts, tags and part descriptions
 MAX_NAME_CHARACTERS = 200
 
+_IDENTIFYING_HEADERS = (b"message-id", b"date", *mime.CONTENT_HEADERS)
 _LINK_HOST = re.compile(r"://(?:[\w.:%-]{1,100}+@)?([\w.%-]{1,100})")
 _INLINE_REPORT = re.compile(r"^SPAM:.*\n?", re.M)  # SpamAssassin 2 wrote its report into the body
 
 
 class _Parsed(NamedTuple):
-    data: bytes
-    found: list[tuple[bytes, bytes]]  # the allowed headers, in order
-    first: mime.Headers
-    header_end: int
+    root: mime.Part
+    header_fields: tuple[str, str, str, str]
 
 
 def message_fields(raw: bytes) -> tuple[str, ...]:
@@ -49,34 +48,33 @@ def digest_and_fields(raw: bytes) -> tuple[int, tuple[str, ...]]:
 
 
 def _parse(raw: bytes) -> _Parsed:
-    data = mime.normalised(raw)
-    end = mime.header_end(data, 0, len(data))
-    found = mime.find_headers(headers.ALLOWED, data, 0, end)
-    return _Parsed(data, found, mime.first_values(found), end)
+    root = mime.root_part(raw, headers.ALLOWED)
+    found, charset = root.headers, root.charset
+    return _Parsed(
+        root,
+        (
+            headers.subject(found, charset),
+            headers.sender(found, charset),
+            headers.other_headers(found, charset),
+            headers.route(root.data, root.start),
+        ),
+    )
 
 
 def _digest(message: _Parsed) -> int:
-    tagged = message.first.get(b"subject")
-    values = [name + value for name, value in message.found if value is not tagged]
-    digest = hashlib.sha256(b"\n".join(values))
-    digest.update(headers.subject(message.first).encode())
-    digest.update(memoryview(message.data)[message.header_end :])
+    root = message.root
+    digest = hashlib.sha256("\n".join(message.header_fields).encode())
+    digest.update(b"\0".join([root.headers.get(name, b"") for name in _IDENTIFYING_HEADERS]))
+    digest.update(memoryview(root.data)[root.start :])
     return int.from_bytes(digest.digest()[:8])
 
 
 def _fields(message: _Parsed) -> tuple[str, ...]:
-    parts = mime.walk(message.data, message.first, message.header_end)
+    parts = mime.walk(message.root)
     if _is_spam_report(parts):
-        message = _parse(message.data[parts[2].start : parts[2].end])
-        parts = mime.walk(message.data, message.first, message.header_end)
-    charset = parts[0].charset
-    return (
-        headers.subject(message.first, charset),
-        headers.sender(message.first, charset),
-        headers.other_headers(message.first, charset),
-        headers.route(message.found),
-        *_content_fields(parts),
-    )
+        message = _parse(parts[2].data[parts[2].start : parts[2].end])
+        parts = mime.walk(message.root)
+    return message.header_fields + _content_fields(parts)
 
 
 def _is_spam_report(parts: list[mime.Part]) -> bool:
@@ -100,8 +98,8 @@ def _content_fields(parts: list[mime.Part]) -> tuple[str, str, str]:
             continue
         if part.media_type == b"text/html" and len(rendered) < MAX_TEXT_PARTS:
             source = _text(part, MAX_HTML_BYTES)
-            text, used = read_html(source)
-            rendered.append(text[:MAX_PART_CHARACTERS])
+            text, used = read_html(source, MAX_PART_CHARACTERS)
+            rendered.append(text)
             tags += used
             hosts += _LINK_HOST.findall(source)
         elif part.media_type != b"text/html" and len(plain) < MAX_TEXT_PARTS:

@@ -7,7 +7,7 @@ imaginable name. Dates and one-off identifiers are left out too: they tell when,
 import re
 
 from textnb.features.mail.decoding import header_text
-from textnb.features.mail.mime import Headers, header_pattern
+from textnb.features.mail.mime import CONTENT_HEADERS, MAX_HEADER_BYTES, Headers, header_pattern
 
 MAX_VALUE_BYTES = 300
 MAX_SUBJECT_BYTES = 2000  # encoded words take up to nine bytes a character
@@ -20,13 +20,10 @@ _WHOLE_VALUE = (
 )  # fmt: skip
 _DOMAIN_ONLY = (b"return-path", b"message-id", b"in-reply-to")
 _NAME_ONLY = (b"references", b"list-unsubscribe", b"mime-version")
-_READ_ELSEWHERE = (
-    b"received", b"subject", b"date", b"authentication-results",
-    b"content-type", b"content-transfer-encoding", b"content-disposition",
-)  # fmt: skip
 ALLOWED = header_pattern(
-    b"|".join(_READ_ELSEWHERE + _SENDERS + _WHOLE_VALUE + _DOMAIN_ONLY + _NAME_ONLY).decode()
-)
+    *CONTENT_HEADERS, b"subject", b"date", b"authentication-results",
+    *_SENDERS, *_WHOLE_VALUE, *_DOMAIN_ONLY, *_NAME_ONLY,
+)  # fmt: skip
 
 _VERDICT = r"(?:(?:possible|probable|probably|suspected|likely|maybe)[ _-])?(?:spam|junk|bulk)"
 _SUBJECT_TAG = re.compile(
@@ -37,11 +34,13 @@ _SUBJECT_TAG = re.compile(
 _MENTIONS_VERDICT = re.compile("spam|junk|bulk")
 _AUTHENTICATION = re.compile(rb"\b(?:spf|dkim|dmarc)=[a-z]+")
 # What a relay says of the machine that it heard from; ids, recipients and the date come after.
-_SENDING_HOST = re.compile(rb"from\s++((?:[^\s;]++\s++){1,6}?)(?:by|with|id|for|via)\s", re.I)
+_SENDING_HOST = re.compile(
+    rb"\nReceived:\s*+from\s++([^\s;]{1,200}+(?:\s++(?:\([^);]{0,200}+\)|\[[^]\s]{0,60}+]))?+)"
+)
 _PORT = re.compile(rb"(?:\]:|port=)\d+")
 
 
-def subject(headers: Headers, charset: bytes = b"") -> str:
+def subject(headers: Headers, charset: bytes) -> str:
     """The subject without any filter's tag, such as [SPAM]."""
     text = header_text(headers.get(b"subject", b"")[:MAX_SUBJECT_BYTES], charset)
     if _MENTIONS_VERDICT.search(text.lower()):
@@ -71,14 +70,9 @@ def _domain(value: bytes) -> bytes:
     return value.partition(b"@")[2].partition(b">")[0][:MAX_VALUE_BYTES]
 
 
-def route(found: list[tuple[bytes, bytes]]) -> str:
+def route(data: bytes, header_end: int) -> str:
     """The names and addresses of the machines that the message came through."""
-    hops = [
-        hop[1][:MAX_VALUE_BYTES]
-        for name, value in found
-        if name in (b"Received", b"received", b"RECEIVED") and (hop := _SENDING_HOST.match(value))
-    ]
-    hosts = b" ".join(hops[:MAX_HOPS])
+    hosts = b" ".join(_SENDING_HOST.findall(data, 0, min(header_end, MAX_HEADER_BYTES))[:MAX_HOPS])
     if b"]:" in hosts or b"port=" in hosts:
         hosts = _PORT.sub(b"", hosts)
     return b" ".join(hosts.translate(None, b"()[]").split()).decode("latin-1")

@@ -9,23 +9,29 @@ from textnb.features.mail.decoding import from_base64, header_text, to_text
 
 MAX_DEPTH = 20
 MAX_PARTS = 200
-MAX_HEADER_BYTES = 1 << 17
+MAX_HEADER_BYTES = 1 << 18
+MAX_PARAMETER_BYTES = 4000
 
 Headers = dict[bytes, bytes]
 
-# The headers end at a blank line, or at the first line that can't be one of them.
-_NOT_A_HEADER = re.compile(rb"\n(?![ \t]|[!-9;-~]++[ \t]*+:)")
+# Where there is no blank line, the headers end at the first line that can't be one.
+_NOT_A_HEADER = re.compile(rb"\n(?![ \t]|From |[!-9;-~]++[ \t]*+:)")
 _PARAMETER = re.compile(rb'([\w*-]++)\s*+=\s*+(?:"([^"]*+)|([^\s;]*+))|[\w*-]++')
 _MEDIA_TYPE = re.compile(rb"\s*([\w.+-]+/[\w.+-]+)")
-_DELIMITER = re.compile(rb"\n--(\S[^\n]{0,200}?)[ \t]*\n(?i:content-)")
+_RETURNS_BEFORE_LF = re.compile(rb"(?<!\r)\r++\n")
+_PROSE = re.compile(rb"\s*+\S{1,15}+ ++\S")  # base64 doesn't start with a short word and go on
+_DELIMITER = re.compile(rb"\n--(\S[^\n]{0,200}?)[ \t]{0,9}+\n(?i:content-)")
 
 
-def header_pattern(names: str) -> re.Pattern[bytes]:
-    """Finds the name and the (still folded) value of each header in a `|`-separated list."""
-    return re.compile(rb"\n((?i:%b))[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)" % names.encode())
+def header_pattern(*names: bytes) -> re.Pattern[bytes]:
+    """Finds the name and the (still folded) value of each of these headers, in any case."""
+    # The regex engine rejects an alternative fastest if it starts with a plain set of characters.
+    choices = b"|".join(b"[%b%b](?i:%b)" % (name[:1], name[:1].upper(), name[1:]) for name in names)
+    return re.compile(rb"\n(%b)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)" % choices)
 
 
-_CONTENT_HEADER = header_pattern("content-(?:type|transfer-encoding|disposition)")
+CONTENT_HEADERS = (b"content-type", b"content-transfer-encoding", b"content-disposition")
+_CONTENT_HEADER = header_pattern(*CONTENT_HEADERS)
 
 
 class Part(NamedTuple):
@@ -53,8 +59,8 @@ class Part(NamedTuple):
         if b"quoted-printable" in encoding:
             content = binascii.a2b_qp(content)
         # Lists add plain footers to base64, and some text is only said to be base64.
-        elif b"base64" in encoding and b" " not in content[:200].strip().partition(b"\n")[0]:
-            content = from_base64(content.strip().partition(b"\n\n-")[0].partition(b"\n\n_")[0])
+        elif b"base64" in encoding and not _PROSE.match(content):
+            content = from_base64(content.strip().partition(b"\n-")[0].partition(b"\n_")[0])
         return content
 
     def file_name(self) -> str:
@@ -63,27 +69,27 @@ class Part(NamedTuple):
         return name or _parameter_text(self.parameters, b"name")
 
 
-def normalised(raw: bytes) -> bytes:
+def _normalised(raw: bytes) -> bytes:
     """The message with LF line ends and one more in front, so that every line follows an LF."""
-    raw = raw.replace(b"\r", b"" if b"\n" in raw else b"\n").removeprefix(b"\xef\xbb\xbf")
-    if raw.startswith((b"From ", b">From ")) and not raw.startswith(b"From :"):
-        raw = raw.partition(b"\n")[2]
-    return b"\n" + raw.rstrip()
+    if b"\r" in raw:
+        raw = raw.replace(b"\r\n" if b"\n" in raw else b"\r", b"\n")
+        if b"\r" in raw:  # converted to CRLF twice, perhaps
+            raw = _RETURNS_BEFORE_LF.sub(b"\n", raw)
+    return b"\n" + raw.removeprefix(b"\xef\xbb\xbf").strip()
 
 
-def header_end(data: bytes, start: int, end: int) -> int:
-    """Where the headers stop, given the LF before their first line."""
-    blank_line = data.find(b"\n\n", start, end)
-    if blank_line >= 0:
-        return blank_line
-    first_text = _NOT_A_HEADER.search(data, start, end)
-    return first_text.start() if first_text else end
-
-
-def find_headers(
+def _split_headers(
     pattern: re.Pattern[bytes], data: bytes, start: int, end: int
-) -> list[tuple[bytes, bytes]]:
-    return pattern.findall(data, start, min(end, start + MAX_HEADER_BYTES))
+) -> tuple[Headers, int]:
+    """The first value of each wanted header, and where the headers stop. `start` is an LF."""
+    stop = data.find(b"\n\n", start, end)
+    if stop < 0:
+        text = _NOT_A_HEADER.search(data, start, end)
+        stop = text.start() if text else end
+    found = pattern.findall(data, start, min(stop, start + MAX_HEADER_BYTES))
+    if not found and _NOT_A_HEADER.match(data, start, end):
+        return {}, start
+    return first_values(found), stop
 
 
 def first_values(headers: list[tuple[bytes, bytes]]) -> Headers:
@@ -93,7 +99,7 @@ def first_values(headers: list[tuple[bytes, bytes]]) -> Headers:
 def parameters(value: bytes) -> Headers:
     if b"=" not in value:
         return {}
-    found = _PARAMETER.findall(value.replace(b"\n", b""))
+    found = _PARAMETER.findall(value[:MAX_PARAMETER_BYTES].replace(b"\n", b""))
     return {name.lower(): quoted or bare for name, quoted, bare in reversed(found)}
 
 
@@ -113,10 +119,17 @@ def _piece_order(key: bytes) -> tuple[int, bytes]:
     return len(key.rstrip(b"*")), key
 
 
-def walk(data: bytes, headers: Headers, start: int) -> list[Part]:
-    """Every part of a normalised message whose headers end at `start`, containers included."""
+def root_part(raw: bytes, wanted: re.Pattern[bytes]) -> Part:
+    """The whole message, with those of its headers that match a `header_pattern`."""
+    data = _normalised(raw)
+    headers, stop = _split_headers(wanted, data, 0, len(data))
+    return _part(data, headers, stop, len(data), b"text/plain")
+
+
+def walk(root: Part) -> list[Part]:
+    """Every part, containers included, in the order written."""
     parts: list[Part] = []
-    _descend(_part(data, headers, start, len(data), b"text/plain"), MAX_DEPTH, parts)
+    _descend(root, MAX_DEPTH, parts)
     return parts
 
 
@@ -141,8 +154,7 @@ def _descend(part: Part, depth: int, parts: list[Part]) -> None:
     for start, end in spans:
         if len(parts) >= MAX_PARTS:
             return
-        stop = header_end(part.data, start, end)
-        headers = first_values(find_headers(_CONTENT_HEADER, part.data, start, stop))
+        headers, stop = _split_headers(_CONTENT_HEADER, part.data, start, end)
         _descend(_part(part.data, headers, stop, end, default_type), depth - 1, parts)
 
 

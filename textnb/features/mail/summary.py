@@ -7,7 +7,8 @@ from datetime import UTC
 from textnb.features.mail import headers, mime
 from textnb.features.mail.decoding import header_text
 
-_SUMMARY_HEADER = mime.header_pattern("from|subject|date|received|content-type")
+_SUMMARY_HEADER = mime.header_pattern(b"from", b"subject", b"date", b"content-type")
+_RECEIVED = mime.header_pattern(b"received")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,16 +23,14 @@ class Summary:
 
 def message_summary(raw: bytes, envelope: bytes = b"") -> Summary:
     """Arrival is the last relay's time, else the mbox separator's, else the sender's Date."""
-    data = mime.normalised(raw)
-    found = mime.find_headers(_SUMMARY_HEADER, data, 0, mime.header_end(data, 0, len(data)))
-    first = mime.first_values(found)
-    charset = mime.parameters(first.get(b"content-type", b"")).get(b"charset", b"")
+    root = mime.root_part(raw, _SUMMARY_HEADER)
     sender, subject, date = (
-        header_text(first.get(name, b"")[: headers.MAX_SUBJECT_BYTES], charset)
+        header_text(root.headers.get(name, b"")[: headers.MAX_SUBJECT_BYTES], root.charset)
         for name in (b"from", b"subject", b"date")
     )
-    times = [value.rpartition(b";")[2] for name, value in found if name.lower() == b"received"]
-    times += [_envelope_time(envelope), first.get(b"date", b"")]
+    relays = _RECEIVED.findall(root.data, 0, root.start)[: headers.MAX_HOPS]
+    times = [value.rpartition(b";")[2] for _, value in relays]
+    times += [_envelope_time(envelope), root.headers.get(b"date", b"")]
     arrival = next((time for time in map(_timestamp, times) if time), None)  # 1970 is a stand-in
     return Summary(sender, subject, date, arrival)
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from textnb.sources.mail.folders import Folder
-from textnb.sources.mail.names import Role, hinted_role, role_of
+from textnb.sources.mail.names import Role, hinted_role, is_archive, role_of
 
 Rule = Callable[[str], str | None]
 Tags = tuple[str, ...] | None  # Gmail's or Proton's labels; None in an export that has none
@@ -82,5 +82,8 @@ def _role(folder: Folder, tags: Tags) -> tuple[str, Role | None, str]:
         return name, role, name
     inherited = next(filter(None, map(role_of, reversed(folder.names))), None)
     # A folder inside an export holds mail that was kept; a lone mailbox could hold anything.
-    default = Role.HAM if folder.below else None
-    return str(folder), role or hinted_role(own_name) or inherited or default, own_name
+    default = Role.HAM if folder.below or is_archive(own_name) else None
+    hinted = hinted_role(own_name)
+    if hinted is Role.NEITHER and inherited is Role.SPAM:
+        hinted = None
+    return str(folder), role or hinted or inherited or default, own_name

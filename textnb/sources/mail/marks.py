@@ -9,20 +9,23 @@ from textnb.features.mail.decoding import header_text
 from textnb.features.mail.mime import first_values, header_pattern
 from textnb.sources.mail.labelling import Tags
 from textnb.sources.mail.mbox import header_end
+from textnb.sources.records import Message
 
-_MARKS = header_pattern("x-(?:gmail-labels|gm-thrid|mozilla-status2?|status|imap)")
+_MARKS = header_pattern(b"x-(?:gmail-labels|gm-thrid|mozilla-status2?|status|imap)")
 _MOZILLA_DELETED = {b"x-mozilla-status": 0x0008, b"x-mozilla-status2": 0x00200000}
 _IMAP_PREFIX = re.compile(r"^\[(?:imap|gmail|google mail)\]/", re.I)
 _MAX_LABEL_BYTES = 1 << 14
 
 
-def read_marks(raw: bytes) -> tuple[Tags, bool]:
+def read_marks(message: Message) -> tuple[Tags, bool]:
     """The message's Gmail labels, and whether it is only waiting to be purged."""
+    raw = message.raw
     found = _MARKS.findall(b"\n" + raw[: header_end(raw, 0, len(raw))])
-    if not found:
+    from_takeout = b"@xxx " in message.envelope
+    if not (found or from_takeout):
         return None, False
     marks = first_values(found)
-    from_gmail = b"x-gmail-labels" in marks or b"x-gm-thrid" in marks
+    from_gmail = from_takeout or b"x-gmail-labels" in marks or b"x-gm-thrid" in marks
     labels = marks.get(b"x-gmail-labels", b"")[:_MAX_LABEL_BYTES]
     return _gmail_labels(labels) if from_gmail else None, _is_deleted(marks, raw)
 

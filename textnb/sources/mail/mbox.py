@@ -43,6 +43,13 @@ def header_end(data: bytes, start: int, end: int) -> int:
     return blank_line.end() if blank_line else end
 
 
+def _end_by_length(data: bytes, start: int, end: int) -> int:
+    """Where a message's Content-Length header says that it ends, or 0."""
+    body = header_end(data, start, end)
+    length = _CONTENT_LENGTH.search(data, start, body)
+    return body + int(length[1]) if length and int(length[1]) <= MAX_CONTENT_LENGTH else 0
+
+
 class _Scanner:
     """A window on a stream that starts at the current message's separator."""
 
@@ -72,12 +79,8 @@ class _Scanner:
     def _declared_end(self, separator: int) -> int | None:
         """Follow Content-Length past `separator`, if a message ends just where it says."""
         data = self.data
-        body = header_end(data, self.start, separator)
-        length = _CONTENT_LENGTH.search(data, self.start, body)
-        if not length or int(length[1]) > MAX_CONTENT_LENGTH:
-            return separator
-        end = body + int(length[1])
-        if end <= separator:
+        end = _end_by_length(data, self.start, separator)
+        if end <= separator or data.startswith(DEFAULT_ENVELOPE, self.start):
             return separator
         if end + LOOKAHEAD_BYTES > len(data) and not self.exhausted:
             return None
@@ -115,10 +118,19 @@ def _message(data: bytes, start: int, end: int) -> Message:
     return Message(raw, envelope.rstrip(b"\r\n"))
 
 
+def lone_message(content: bytes) -> Message:
+    """A file that holds one message, unquoted, though perhaps after a separator line."""
+    if not starts_with_separator(content):
+        return Message(content)
+    envelope, _, raw = content.partition(b"\n")
+    return Message(raw, envelope.rstrip(b"\r"))
+
+
 def write_message(stream: IO[bytes], message: Message) -> None:
     """Append a message as mboxrd. The format needs a final line end, so a missing one is added."""
-    envelope = message.envelope
-    if b"\n" in envelope or not starts_with_separator(envelope + b"\n"):
+    envelope, quoted = message.envelope, _FROM_LINE.sub(rb"\n>\1", b"\n" + message.raw)
+    is_separator = b"\n" not in envelope and starts_with_separator(envelope + b"\n")
+    # A stale length could swallow the next message; after our own envelope none is followed.
+    if not is_separator or _end_by_length(quoted, 0, len(quoted)) > len(quoted):
         envelope = DEFAULT_ENVELOPE
-    quoted = _FROM_LINE.sub(rb"\n>\1", b"\n" + message.raw)
     stream.write(envelope + quoted + (b"\n" if quoted.endswith(b"\n") else b"\n\n"))

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from enum import IntEnum
+from functools import cache
 
 
 class Role(IntEnum):
@@ -54,7 +55,7 @@ _NAMES = {
         送信済みアイテム, 送信済みトレイ, 下書き, チャット, 보낸편지함, 임시보관함, 채팅, đã gửi,
         thư đã gửi, thư nháp, terkirim, draf, ส่งแล้ว, ร่างจดหมาย, भेजे गए, ड्राफ़्ट""",
     Role.HAM: "ham, not spam, non spam, no spam, not junk, non junk, kein spam",
-    Role.INBOX: """inbox, archive, archives, archived, posteingang, archiv, boîte de réception,
+    Role.INBOX: """inbox, posteingang, boîte de réception,
         courrier entrant, recibidos, bandeja de entrada, posta in arrivo, caixa de entrada,
         postvak in, inkorg, inkorgen, innboks, indbakke, saapuneet, odebrane, skrzynka odbiorcza,
         doručená pošta, beérkező levelek, gelen kutusu, входящие, вхідні, εισερχόμενα, דואר נכנס,
@@ -68,7 +69,7 @@ _FILLERS = {
     "new", "old", "sample", "samples", "test", "train", "training",
 }  # fmt: skip
 _NEGATIONS = {"anti", "kein", "no", "non", "not", "ohne", "sans", "sin", "without"}
-_CONJUNCTIONS = {"about", "and", "incl", "including", "or", "plus", "with"}
+_LINKS = {"about", "and", "incl", "including", "maybe", "or", "plus", "possible", "with"}
 
 
 def _words(name: str) -> list[str]:
@@ -77,27 +78,39 @@ def _words(name: str) -> list[str]:
     return _WORD.findall("".join(c for c in decomposed if not unicodedata.combining(c)))
 
 
-_ROLES: dict[str, Role] = {}
+@cache
+def _roles() -> dict[str, Role]:
+    return {"".join(_words(name)): role for role in Role for name in _NAMES[role].split(",")}
 
 
 def role_of(name: str) -> Role | None:
     """The role of a name that mail programs use, such as `Junk E-mail`, `Спам` or `Sent-1`."""
-    if not _ROLES:
-        _ROLES.update(
-            {"".join(_words(known)): role for role in Role for known in _NAMES[role].split(",")}
-        )
-    return _ROLES.get("".join(_words(name)))
+    return _roles().get("".join(_words(name)))
 
 
 def hinted_role(name: str) -> Role | None:
-    """The role of a name that a person made up: `easy_ham` or `old-spam`, but not `spam-policy`."""
+    """The role of a name that a person made up, such as `easy_ham` or `old-spam`.
+
+    One that only mentions spam, as `spam-policy` and `ham_and_spam` do, is not safe to learn from.
+    """
     words = [word for word in _words(name) if word not in _FILLERS]
-    roles = [role_of(word) for word in words]
-    if not 0 < len(words) <= 3 or len(set(roles) - {None}) != 1 or _CONJUNCTIONS & set(words):
-        return None
-    if words[-1] in ("spam", "junk"):
-        return Role.HAM if _NEGATIONS & set(words) else Role.SPAM
-    return roles[-1] if roles[-1] in (Role.HAM, Role.INBOX) else None
+    mentions_ham = "ham" in words or "inbox" in words
+    if "spam" not in words and "junk" not in words:
+        return Role.HAM if mentions_ham else None
+    if mentions_ham or words[-1] not in ("spam", "junk") or len(words) > 3 or _LINKS & set(words):
+        return Role.NEITHER
+    return Role.HAM if _NEGATIONS & set(words) else Role.SPAM
+
+
+def is_archive(name: str) -> bool:
+    return "".join(_words(name)) in (
+        "archive",
+        "archives",
+        "archiv",
+        "archivo",
+        "archivio",
+        "архив",
+    )
 
 
 def from_imap(name: str) -> str:

@@ -12,7 +12,7 @@ from textnb.sources.mail.apple import read_emlx
 from textnb.sources.mail.folders import Folder, folder_of, maildir_subfolder
 from textnb.sources.mail.labelling import DELETED, NOT_MAIL, Labeller, Rule, Tags
 from textnb.sources.mail.marks import read_marks
-from textnb.sources.mail.mbox import read_mbox
+from textnb.sources.mail.mbox import lone_message, read_mbox
 from textnb.sources.mail.proton import ProtonLabels
 from textnb.sources.mail.recognise import Format, has_header, recognise
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch, Message
@@ -42,7 +42,8 @@ class MailReader:
                 yield from batches
             elif is_table(entry):
                 for batch in read_table(entry):
-                    yield from mail.convert(entry, batch) or [batch]
+                    converted = mail.convert(entry, batch)
+                    yield from [batch] if converted is None else converted
         yield from mail.finish()
 
     Batches always have labels, and they are final: "spam", "ham", what the user asked for, or ""
@@ -97,7 +98,7 @@ class MailReader:
         self.found_mail = True
         messages = outlook_csv.to_messages(dict(zip(names, table.columns.values(), strict=True)))
         found = (_Found(*pair, folder) for pair in zip(table.sources, messages, strict=True))
-        return [*self._take(found), *self.flush()] or [Batch("mail", entry.path, [], labels=[])]
+        return [*self._take(found), *self.flush()]
 
     def flush(self) -> Iterator[Batch]:
         """The messages held so far, for a caller that must yield something else after them."""
@@ -146,7 +147,7 @@ class MailReader:
         content = entry.stream.read()
         marked = _MAILDIR_FLAGS.search(entry.name) if maildir_subfolder(entry) else None
         flags = marked[1] if marked else ""
-        message, deleted = Message(content), "T" in flags
+        message, deleted = lone_message(content), "T" in flags
         if kind is Format.EMLX:
             message, deleted = read_emlx(content)
         elif kind is Format.MSG:
@@ -194,7 +195,7 @@ class MailReader:
     def _add(self, found: _Found) -> bool:
         """Label a message and put it in the open batch; say whether that is now full."""
         source, message, folder, tags = found
-        gmail_labels, deleted = read_marks(message.raw)
+        gmail_labels, deleted = read_marks(message)
         decision = DELETED if deleted else self._labeller.decide(folder, tags or gmail_labels)
         self._labeller.counts[decision] += 1
         if decision.label is None:
