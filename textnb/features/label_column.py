@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from textnb.errors import TextnbError
 from textnb.features.column_kinds import filled, is_id, prose_columns, value_kind
 from textnb.sources.batches import TableBatch
-from textnb.sources.names import LABEL_NAMES, LIKELY_LABEL_NAMES, TEXT_NAMES, name_key
+from textnb.sources.names import LABEL_NAMES, LIKELY_LABEL_NAMES, RATING_NAMES, TEXT_NAMES, name_key
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch
 
 _NUMERIC_LABELS = 11  # a scale from 0 to 10; numbers with more values are measurements
@@ -56,7 +56,7 @@ def choose_label(batch: Batch, features: Collection[str]) -> str | None:
     if len(likely) == 1 and name_key(likely[0]) in LABEL_NAMES:
         return likely[0]
     # Reviews come with a date, a product and a user, but a person would look for the rating.
-    if prose and len(likely) == 1 and len(candidates) > 3:
+    if prose and len(likely) == 1 and name_key(likely[0]) in RATING_NAMES and len(candidates) > 3:
         return likely[0]
     # A large file sorted by label starts with only one; in a small file that is a constant.
     if not _is_full(batch):

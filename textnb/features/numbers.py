@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,7 @@ def is_number(cell: str) -> bool:
 def parse_numbers(batch: Batch, name: str) -> NDArray[np.float64]:
     """A column as floats, NaN where missing."""
     cells = batch.columns[name]
-    if not _points_may_group(batch, cells) and (numbers := _plain_numbers(cells)) is not None:
+    if not _points_may_group(cells) and (numbers := _plain_numbers(cells)) is not None:
         return numbers
     # Real columns repeat their values, so the careful way runs once per distinct cell.
     values = dict.fromkeys(cells, np.nan)
@@ -67,19 +68,19 @@ def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
     return None if np.isinf(numbers).any() or "_" in "".join(cells) else numbers
 
 
-def _points_may_group(batch: Batch, cells: Sequence[str]) -> bool:
+def _points_may_group(cells: Sequence[str]) -> bool:
     """Whether `1.234` might be over a thousand: when every point has three digits after it."""
     pointed = (cell for cell in cells if "." in cell)
-    return (
-        isinstance(batch, TableBatch)
-        and batch.separator not in ("", ",")
-        and all(len(_possible_marks(cell)) == 2 for cell in pointed)
-        and "." in "".join(cells)
-    )
+    return "." in "".join(cells) and all(len(_possible_marks(cell)) == 2 for cell in pointed)
+
+
+def _parts(cell: str) -> re.Match[str] | None:
+    # NFKC undoes full-width digits and no-break spaces.
+    return _DRESSED.fullmatch(normalize("NFKC", cell).strip()) if len(cell) < 100 else None
 
 
 def _possible_marks(cell: str) -> list[str]:
-    parts = _DRESSED.fullmatch(cell.strip()) if len(cell) < 100 else None
+    parts = _parts(cell)
     return [mark for mark, digits in _DIGITS.items() if parts and digits.fullmatch(parts["digits"])]
 
 
@@ -99,10 +100,10 @@ def _decimal_mark(batch: Batch, name: str, written: Collection[str]) -> str:
     mark = (
         _proven_mark(doubtful)
         or table.findings.get(f"decimal {name}")
-        or _mark_by_habit(seen, doubtful, written, table.separator)
         or _proven_mark(neighbours)
+        or _mark_by_habit(seen, doubtful, written, table.separator)
         # Spreadsheets separate by semicolons where the comma is the decimal mark.
-        or (seen if (seen == ",") == (table.separator == ";") else None)
+        or (seen if seen == "," and table.separator == ";" else None)
     )
     if mark is None:
         cell = doubtful[0]
@@ -117,7 +118,7 @@ def _mark_by_habit(
     seen: str, doubtful: Collection[str], written: Collection[str], separator: str
 ) -> str | None:
     """Tell `19,000` from `1,234` by what no spreadsheet would write."""
-    if seen == "." and separator in ("", ","):
+    if seen == "." and separator != ";":
         return "."
     whole = [cell.strip() for cell in written if cell.strip().isdigit()]
     if any(len(cell) > 3 for cell in whole):
@@ -130,7 +131,7 @@ def _mark_by_habit(
 
 
 def _value(cell: str, mark: str) -> float:
-    parts = _DRESSED.fullmatch(cell.strip())
+    parts = _parts(cell)
     if not parts or not _DIGITS[mark].fullmatch(parts["digits"]):
         return np.nan
     digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".")

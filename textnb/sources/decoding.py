@@ -11,9 +11,10 @@ from textnb.sources import limits
 from textnb.sources.entries import Entry
 from textnb.sources.records import BATCH_CHARACTERS
 
-# chardet judges by the start of what it is given, so its sample starts near the first accent.
-_SAMPLE_BEFORE, _SAMPLE_AFTER = 256, 8192
-_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+# chardet is shown the first few hundred bytes that are not ASCII, in context. It judges by the
+# start of a sample, and one damaged byte anywhere in it would rule UTF-8 out.
+_SAMPLE = re.compile(rb"[\x80-\xff](?:[\0-\x7f]{0,512}+[\x80-\xff]){0,255}")
+_CONTEXT_BYTES = 256
 
 
 class NotTextError(TextnbError):
@@ -47,9 +48,11 @@ def decode(entry: Entry, encoding: str | None, notify: Notify) -> Iterator[str]:
 def _detect(path: str, data: bytes, notify: Notify) -> str:
     import chardet
 
-    first = found.start() & ~3 if (found := _NOT_ASCII.search(data)) else 0  # whole code units
+    start, end = found.span() if (found := _SAMPLE.search(data)) else (0, 0)
+    start = max(0, start - _CONTEXT_BYTES) & ~3  # whole code units of UTF-16 and UTF-32
     encoding = chardet.detect(
-        data[max(0, first - _SAMPLE_BEFORE) : first + _SAMPLE_AFTER],
+        data[start:],
+        max_bytes=end - start + _CONTEXT_BYTES,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         prefer_superset=True,
     )["encoding"]

@@ -102,13 +102,13 @@ def unnamed_table(text: str) -> Dialect | None:
     if width < 2:
         return None
     start = next(index for index, row in enumerate(rows) if len(row) == width)
-    if any(_is_plain_header(row) for row in rows[: start + 1]):
+    if any(len(row) == width and _is_plain_header(dialect, row) for row in rows[:TITLE_ROWS]):
         return dialect
     rows = rows[start:]
     if count < max(3, 0.95 * len(rows)) or start > min(TITLE_ROWS, count // 2):
         return None
     # Writers put a space after a comma, and programs don't.
-    spaced = sum(any(cell.startswith(" ") for cell in row[1:]) for row in rows)
+    spaced = sum(not _is_tight(dialect, row) for row in rows)
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     repeats = any(1 < len(set(cells)) <= count / 2 for cells in columns)
     has_digits = any(all(map(re.compile(r"\d").search, cells[1:])) for cells in columns)
@@ -119,10 +119,13 @@ def unnamed_table(text: str) -> Dialect | None:
     return dialect if is_regular and not is_indented else None
 
 
-def _is_plain_header(row: list[str]) -> bool:
-    familiar = sum(map(is_familiar, row))
-    is_tight = not any(cell.startswith(" ") for cell in row)
-    return len(row) > 1 and looks_like_names(row) and familiar + is_tight >= 2
+def _is_tight(dialect: Dialect, row: list[str]) -> bool:
+    return not dialect.padded and not any(cell.startswith(" ") for cell in row)
+
+
+def _is_plain_header(dialect: Dialect, row: list[str]) -> bool:
+    evidence = sum(map(is_familiar, row)) + (all(row[1:2]) and _is_tight(dialect, row))
+    return len(row) > 1 and looks_like_names(row) and evidence >= 2
 
 
 def _dialect(text: str, separator: str) -> Dialect:
@@ -160,8 +163,8 @@ def _fit(dialect: Dialect, rows: list[list[str]]) -> float:
     if not widths:
         return 0
     share = widths.most_common(1)[0][1] / len(rows)
-    is_named = any(_is_plain_header(row) for row in rows[:TITLE_ROWS])
-    is_tight = len(rows[0]) > 1 and not any(cell.startswith(" ") for cell in rows[0])
+    is_named = any(_is_plain_header(dialect, row) for row in rows[:TITLE_ROWS])
+    is_tight = len(rows[0]) > 1 and _is_tight(dialect, rows[0])
     # Separators in nearly every row, or in the first with no spaces, are not punctuation.
     is_structure = widths.total() >= len(rows) - 1 > 0 and dialect.separator != ","
     return share + is_named + 0.5 * (is_structure or (is_tight and looks_like_names(rows[0])))

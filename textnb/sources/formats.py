@@ -14,7 +14,8 @@ from textnb.sources.options import ReadOptions
 from textnb.sources.records import BATCH_CHARACTERS, Batch
 from textnb.sources.rows import named_columns
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
+# Web sites often give CSV the suffix of a workbook.
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".xls", ".xlsx", ".parquet")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _PROSE_SUFFIXES = (".txt", ".md", ".rst", ".html", ".htm")
 _WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # the walk has opened every other zip
@@ -30,6 +31,8 @@ def read_entry(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[B
         from textnb.sources.parquet import parquet_columns
 
         return table_batches(entry.path, parquet_columns(entry))
+    if not entry.head and entry.path.endswith((".gz", ".tgz", ".tar", ".zip")):
+        return iter(())  # a failed download, not an empty text
     return _read_text(entry, options, notify)
 
 

@@ -51,19 +51,18 @@ def label_and_text(rows: Sequence[Row]) -> list[str] | None:
 
 
 def distinct_names(names: Row) -> list[str]:
-    """Call blank columns `column3`, and a second `text` `text_2`."""
-    taken = set(map(name_key, names))
-    used: Counter[str] = Counter()
+    """Name blank and repeated columns by position: `column3`, `text_4`."""
+    reserved = set(map(name_key, names))
+    used: set[str] = set()
     distinct = []
     for position, written in enumerate(names, 1):
-        name = stem = written if written.strip() else f"column{position}"
-        key = name_key(stem)
-        if used[key] or (stem != written and key in taken):
-            while name_key(name) in taken or name == stem:
-                used[key] += 1
-                name = f"{stem.strip()}_{used[key]}"
-        used[key] = used[key] or 1
-        taken.add(name_key(name))
+        name = written
+        if not written.strip() or name_key(written) in used:
+            name = f"{written.strip()}_{position}" if written.strip() else f"column{position}"
+            while name_key(name) in reserved:
+                name += "_"
+        reserved.add(name_key(name))
+        used.add(name_key(name))
         distinct.append(name)
     return distinct
 

@@ -52,7 +52,10 @@ def split_long_rows(text: str, dialect: Dialect) -> tuple[Sequence[Row], int, in
         return None
     is_quoted = codes[starts] == _QUOTE
     spans = map(slice, (starts + is_quoted).tolist(), (ends - is_quoted).tolist())
-    cells = map(str.replace, map(text.__getitem__, spans), repeat('""'), repeat('"'))
+    # Told how many doubled quotes to expect, `replace` stops at the last, or doesn't start.
+    doubled = np.diff(np.searchsorted(quotes, edges), prepend=0) // 2 - is_quoted
+    written = map(text.__getitem__, spans)
+    cells = map(str.replace, written, repeat('""'), repeat('"'), doubled.tolist())
     lines = np.count_nonzero((kinds == _LF) & finished) + np.count_nonzero(
         codes[returns + 1] != _LF
     )

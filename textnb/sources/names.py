@@ -2,10 +2,15 @@
 
 # Names that can hardly be anything but the label, and names that often are.
 LABEL_NAMES = frozenset({"label", "labels", "class", "target", "outcome", "sentiment", "polarity"})
-LIKELY_LABEL_NAMES = LABEL_NAMES | {
-    *("category", "topic", "tag", "type", "intent", "emotion", "spam", "is_spam", "survived"),
-    *("rating", "stars", "score", "overall", "feedback", "liked", "recommended"),
-}
+RATING_NAMES = frozenset({"rating", "stars", "score", "overall"})
+LIKELY_LABEL_NAMES = (
+    LABEL_NAMES
+    | RATING_NAMES
+    | {
+        *("category", "topic", "tag", "type", "intent", "emotion", "spam", "is_spam", "survived"),
+        *("feedback", "liked", "recommended"),
+    }
+)
 TEXT_NAMES = frozenset({
     "text", "review", "reviews", "reviewtext", "review_text", "review text", "message", "body",
     "comment", "comments", "content", "sentence", "tweet", "document", "description", "sms",
