@@ -174,8 +174,8 @@ def test_names_are_made_distinct(save):
 def test_short_rows_are_filled_and_counted(save):
     notices = []
     assert table(save("label,text,note\na,b\nc,d,e,,\n"), notices)[1:] == [
-        list("ab") + [""],
-        list("cde"),
+        ["a", "b", ""],
+        ["c", "d", "e"],
     ]
     assert notices[0].endswith("blanks: 1")
 
@@ -217,7 +217,8 @@ def test_encoding_option(save):
 
 
 def test_json_values_stay_as_written(save):
-    lines = '{"n": 1.50, "ok": true, "user": {"age": 3}, "tags": ["a", "b"]}\n{"t": "x\\ud83d", "n": null}'
+    lines = '{"n": 1.50, "ok": true, "user": {"age": 3}, "tags": ["a", "b"]}\n'
+    lines += '{"t": "x\\ud83d", "n": null}'
     assert table(save(lines, "a.jsonl")) == [
         ["n", "ok", "user.age", "tags", "t"],
         ["1.50", "true", "3", "a, b", ""],

@@ -43,7 +43,9 @@ def is_number(cell: str) -> bool:
 def parse_numbers(batch: Batch, name: str) -> NDArray[np.float64]:
     """A column as floats, NaN where missing."""
     cells = batch.columns[name]
-    if not _points_may_group(cells) and (numbers := _plain_numbers(cells)) is not None:
+    settled = batch.findings.get(f"decimal {name}") if isinstance(batch, TableBatch) else None
+    is_plain = settled == "." or not _points_may_group(cells)
+    if is_plain and (numbers := _plain_numbers(cells)) is not None:
         return numbers
     # Real columns repeat their values, so the careful way runs once per distinct cell.
     values = dict.fromkeys(cells, np.nan)

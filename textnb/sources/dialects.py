@@ -12,6 +12,7 @@ from textnb.errors import TextnbError
 from textnb.sources import limits
 from textnb.sources.decoding import split_lines
 from textnb.sources.headers import (
+    NUMBER,
     SAMPLE_ROWS,
     TITLE_ROWS,
     is_blank,
@@ -111,11 +112,11 @@ def unnamed_table(text: str) -> Dialect | None:
     spaced = sum(not _is_tight(dialect, row) for row in rows)
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     repeats = any(1 < len(set(cells)) <= count / 2 for cells in columns)
-    has_digits = any(all(map(re.compile(r"\d").search, cells[1:])) for cells in columns)
+    has_numbers = any(all(map(NUMBER.fullmatch, cells[1:])) for cells in columns)
     if spaced * 2 > len(rows):
-        return dialect if width > 2 and repeats and has_digits else None
+        return dialect if width > 2 and repeats and has_numbers else None
     is_indented = not any(columns[0])
-    is_regular = repeats or has_digits or (width > 2 and looks_like_names(rows[0]))
+    is_regular = repeats or has_numbers or (width > 2 and looks_like_names(rows[0]))
     return dialect if is_regular and not is_indented else None
 
 

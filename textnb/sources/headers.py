@@ -11,7 +11,7 @@ Row = Sequence[str]
 SAMPLE_ROWS = 200
 TITLE_ROWS = 20  # how far down a header is looked for
 _LABEL_CHARACTERS = 60
-_NUMBER = re.compile(r"\s*[-+$€£]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*%?\s*", re.IGNORECASE)
+NUMBER = re.compile(r"\s*[-+$€£]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*%?\s*", re.IGNORECASE)
 _SENTENCE_END = tuple(".!。！")
 
 
@@ -40,7 +40,7 @@ def label_and_text(rows: Sequence[Row]) -> list[str] | None:
     columns = list(zip(*rows, strict=True))
     lengths = [sum(map(len, cells)) for cells in columns]
     text = lengths.index(max(lengths))
-    if len(columns) > 2 or all(map(_NUMBER.fullmatch, columns[text])):
+    if len(columns) > 2 or all(map(NUMBER.fullmatch, columns[text])):
         return None
     if len(columns) == 1:
         return ["text"]
@@ -110,8 +110,8 @@ def _is_header(first: Row, body: Sequence[Row]) -> bool:
         cells = list(filter(None, cells))
         if not cell.strip() or not cells:
             continue
-        is_number = bool(_NUMBER.fullmatch(cell))
-        numbers = sum(1 for below in cells if _NUMBER.fullmatch(below))
+        is_number = bool(NUMBER.fullmatch(cell))
+        numbers = sum(1 for below in cells if NUMBER.fullmatch(below))
         if numbers > 0.9 * len(cells) and not is_number and cell.strip() not in ("NA", "?"):
             return True
         fits_as_data |= cell.strip() in cells or (is_number and numbers > 0)

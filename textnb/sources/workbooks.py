@@ -60,7 +60,7 @@ def _named(path: str, workbook: CalamineWorkbook, wanted: str) -> CalamineSheet:
         raise TextnbError(
             f"{path}: no sheet {wanted!r}; pass --sheet with one of {', '.join(names)}"
         )
-    return workbook.get_sheet_by_name(by_key[name_key(wanted)])
+    return workbook.get_sheet_by_name(by_key[name_key(wanted)], load_merged_cells=False)
 
 
 def _first_table(workbook: CalamineWorkbook) -> CalamineSheet:
@@ -70,6 +70,9 @@ def _first_table(workbook: CalamineWorkbook) -> CalamineSheet:
         for sheet in workbook.sheets_metadata
         if sheet.visible == SheetVisibleEnum.Visible
     ]
-    sheets = [workbook.get_sheet_by_name(name) for name in visible or workbook.sheet_names]
+    sheets = [
+        workbook.get_sheet_by_name(name, load_merged_cells=False)
+        for name in visible or workbook.sheet_names
+    ]
     largest = max(sheet.height * sheet.width for sheet in sheets)
     return next(sheet for sheet in sheets if sheet.height * sheet.width * 4 >= largest)
