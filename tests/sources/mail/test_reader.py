@@ -222,6 +222,7 @@ def test_a_rule_on_a_folder_covers_its_subfolders(export, read_mail):
         b"Subject: cheap pills\nbuy now",
         b"From: The manager\nTo: All staff\nDate: Monday\nSubject: Parking\n\nPlease don't.",
         b"From: al@example.edu\nSubject: Re: clutches\nLines: 1\n\nA Usenet article.",
+        b"From: al@example.edu\nSubject: Re: clutches\n\nAn article with its headers pruned.",
         b"subject,body,label\nhi,there,ham\n",
         b"12\nmonkeys\n",
         b"",

@@ -11,6 +11,7 @@ MAX_DEPTH = 20
 MAX_PARTS = 200
 MAX_HEADER_BYTES = 1 << 18
 MAX_PARAMETER_BYTES = 4000
+MAX_FILE_NAME_BYTES = 1000
 
 Headers = dict[bytes, bytes]
 
@@ -106,9 +107,9 @@ def parameters(value: bytes) -> Headers:
 def _parameter_text(found: Headers, name: bytes) -> str:
     """A parameter's value, which RFC 2231 lets come in numbered, percent-encoded pieces."""
     if name in found:
-        return header_text(found[name])
+        return header_text(found[name][:MAX_FILE_NAME_BYTES])
     keys = sorted((key for key in found if key.startswith(name + b"*")), key=_piece_order)
-    value = b"".join(found[key] for key in keys)
+    value = b"".join(found[key] for key in keys)[:MAX_FILE_NAME_BYTES]
     if keys and keys[0].endswith(b"*") and value.count(b"'") >= 2:
         charset, _language, value = value.split(b"'", 2)
         return to_text(unquote_to_bytes(value), charset)

@@ -74,10 +74,10 @@ def _by_content(entry: Entry) -> Format | None:
         return Format.EMLX if _starts_with_headers(head[count.end() :]) else None
     if entry.parts and entry.name.endswith((".metadata.json", "labels.json")):
         return Format.PROTON if _PROTON_JSON.match(head) or b'"LabelIDs"' in head else None
-    return Format.MESSAGE if _starts_with_headers(head) else None
+    return Format.MESSAGE if _starts_with_headers(head, bool(entry.parts)) else None
 
 
-def _starts_with_headers(head: bytes) -> bool:
+def _starts_with_headers(head: bytes, in_folder: bool = False) -> bool:
     """Prose may have a Subject line, a memo From and To; mail has addresses or routing."""
     block = _HEADER_BLOCK.match(head)
     if not block:
@@ -85,7 +85,9 @@ def _starts_with_headers(head: bytes) -> bool:
     names = set(_HEADER_NAME.findall(block[0].lower()))
     if len(names & (_DELIVERY | _MACHINE_MADE | _ORDINARY)) < 2:
         return False
-    if names & _USENET and not names & _DELIVERY:  # articles are documents, sorted by topic
+    # Usenet articles are documents, usually sorted by topic, and have no recipient.
+    is_article = names & _USENET or (in_folder and not {b"to", b"message-id"} & names)
+    if is_article and not names & _DELIVERY:
         return False
     by_machine = names & (_MACHINE_MADE | _DELIVERY - {b"received"})
     return bool(by_machine or _SENDER_ADDRESS.search(block[0]))
