@@ -114,7 +114,8 @@ class MailReader:
             cause = f"all {total:,} items are deleted, in Trash or not mail" if total else "empty"
             raise TextnbError(f"{self._path}: no messages to read ({cause}); check the export")
         if total and self._show_labels:
-            self._notify(f"{self._path}: {total:,} messages, by folder or label:")
+            plural = "s" if total > 1 else ""
+            self._notify(f"{self._path}: {total:,} message{plural}, by folder or label:")
             for line in self._labeller.table():
                 self._notify(line)
         elif skipped:
