@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from textnb.errors import TextnbError
-from textnb.sources import ReadOptions, decoding, from_frame, from_row, limits, long_rows, read
+from textnb.sources import ReadOptions, decoding, from_frame, from_row, limits, read, regular_rows
 from textnb.sources.delimited import row_chunks
 from textnb.sources.dialects import Dialect
 
@@ -318,9 +318,5 @@ def test_the_fast_split_reads_what_csv_wrote(rows, line_end, cut):
     text = "".join(as_csv([row], lineterminator="\r\n")[:-2] + line_end for row in rows)
     lines = io.StringIO(text, newline="").readlines()
     blocks = filter(None, ["".join(lines[:cut]), "".join(lines[cut:])])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(long_rows, "MIN_CELL_CHARACTERS", 0)
-        assert long_rows.split_long_rows(text, Dialect(","))[1:] == (len(text), len(lines))
-        assert [
-            list(row) for chunk in row_chunks("", blocks, Dialect(",")) for row in chunk
-        ] == rows
+    assert regular_rows.split_regular(text, Dialect(","))[1:] == (len(text), len(lines))
+    assert [row for chunk in row_chunks("", blocks, Dialect(",")) for row in chunk] == rows

@@ -9,7 +9,7 @@ from textnb.errors import TextnbError
 from textnb.sources.decoding import check_size
 from textnb.sources.dialects import Dialect
 from textnb.sources.headers import Row
-from textnb.sources.long_rows import split_long_rows
+from textnb.sources.regular_rows import split_regular
 
 _QUOTE_FIX = 'close the quote, and write a quote inside a cell twice ("")'
 
@@ -22,7 +22,7 @@ def row_chunks(path: str, blocks: Iterable[str], dialect: Dialect) -> Iterator[S
         # Waiting until an unfinished row has doubled keeps a huge one from taking quadratic time.
         if block and len(pending) < 2 * unfinished:
             continue
-        rows, characters, lines = split_long_rows(pending, dialect) or _parse(
+        rows, characters, lines = split_regular(pending, dialect) or _parse(
             path, line, pending, dialect
         )
         pending, line = pending[characters:], line + lines

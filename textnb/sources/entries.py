@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,7 +20,7 @@ _BZIP2_BLOCK = b"1AY&SY"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Entry:
     """A file on disk or in an archive, or standard input. Readable until the walk moves on."""
 
@@ -31,14 +31,14 @@ class Entry:
     file: Path | None  # a regular file that holds exactly the bytes of `stream`, if there is one
     folder_label: Callable[[], str] = str  # the subfolder of the INPUT that it lies in, or ""
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The file's own name, less any suffix of its compression."""
         name = self.path.replace(os.sep, "/").rpartition("/")[2]
         stem, _, suffix = name.rpartition(".")
         return stem if stem and suffix.lower() in ("gz", "bz2", "xz") else name
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         stem, dot, suffix = self.name.lower().rpartition(".")
         return dot + suffix if stem else ""
@@ -71,6 +71,8 @@ def walk(
     """
     walker = _Walker(notify, advance)
     if path == STDIN:
+        if sys.stdin is None:
+            raise TextnbError("standard input is closed; name a file to read")
         yield from walker.unwrap(_open(path, (), walker.stored(sys.stdin.buffer, path)), 0)
         return
     for file_path, parts in _files(path, notify):

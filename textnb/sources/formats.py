@@ -12,7 +12,6 @@ from textnb.sources.entries import Entry
 from textnb.sources.json_records import json_columns, looks_like_json
 from textnb.sources.options import ReadOptions
 from textnb.sources.records import BATCH_CHARACTERS, Batch
-from textnb.sources.rows import named_columns
 
 # Web sites often give CSV the suffix of a workbook.
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".xls", ".xlsx", ".parquet")
@@ -23,6 +22,7 @@ _WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # the walk has opened every
 
 def read_entry(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[Batch]:
     if entry.head.startswith(_WORKBOOK_STARTS):
+        from textnb.sources.rows import named_columns
         from textnb.sources.workbooks import sheet_rows
 
         rows = sheet_rows(entry, options.sheet, notify)
@@ -56,6 +56,7 @@ def _read_text(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[B
         return table_batches(path, texts.fasttext_columns(path, whole_lines(blocks, path)))
     if dialect := _dialect(entry, sample, separator, options):
         from textnb.sources.delimited import row_chunks
+        from textnb.sources.rows import named_columns
 
         rows = row_chunks(path, whole_lines(blocks, path), dialect)
         columns = named_columns(path, rows, options.header, notify)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from operator import itemgetter
 
 from textnb.errors import Notify, TextnbError
 from textnb.sources import limits
 from textnb.sources.headers import SAMPLE_ROWS, Row, distinct_names, find_header, is_blank
+from textnb.sources.regular_rows import FlatRows
 
 
 def named_columns(
@@ -17,7 +17,7 @@ def named_columns(
     if rows is None:
         return
     first = next(index for index, row in enumerate(rows) if not is_blank(row))
-    start, written = find_header(rows[first : first + SAMPLE_ROWS], header)
+    start, written = find_header(list(rows[first : first + SAMPLE_ROWS]), header)
     if len(written) > limits.COLUMNS:
         raise TextnbError(f"{path}: over {limits.COLUMNS:,} columns; check --separator")
     names = distinct_names(written)
@@ -45,17 +45,22 @@ class _Grid:
         self._kept = self._short = self._headers = 0
 
     def columns(self, rows: Sequence[Row]) -> list[list[str]]:
-        if not self._is_regular(rows):
-            rows = list(self._squared(rows))
-        self._kept += len(rows)
-        return [list(map(itemgetter(position), rows)) for position in range(self._width)]
+        cells = self._regular_cells(rows)
+        if cells is None:
+            cells = list(chain.from_iterable(self._squared(rows)))
+        self._kept += len(cells) // self._width
+        return [cells[position :: self._width] for position in range(self._width)]
 
-    def _is_regular(self, rows: Sequence[Row]) -> bool:
-        if set(map(len, rows)) != {self._width}:
-            return False
+    def _regular_cells(self, rows: Sequence[Row]) -> list[str] | None:
+        """All cells in one list, if no row needs a closer look."""
+        if isinstance(rows, FlatRows):
+            cells, widths = rows.cells, {rows.width}
+        else:
+            cells, widths = list(chain.from_iterable(rows)), set(map(len, rows))
         # A blank row or a repeated header shows in its first cell.
         suspects = {"", self._header[0].strip() if self._header else ""}
-        return suspects.isdisjoint(map(str.strip, map(itemgetter(0), rows)))
+        is_plain = suspects.isdisjoint(map(str.strip, cells[:: self._width]))
+        return cells if is_plain and widths == {self._width} else None
 
     def _squared(self, rows: Sequence[Row]) -> Iterator[Row]:
         number = self._kept
@@ -73,7 +78,7 @@ class _Grid:
                     "cells that hold the separator, or pass --separator"
                 )
             self._short += len(row) < self._width
-            yield [*row, *[""] * (self._width - len(row))]
+            yield [*row[: self._width], *[""] * (self._width - len(row))]
 
     def report(self, notify: Notify) -> None:
         if self._headers:
