@@ -157,6 +157,11 @@ def test_headerless_tables_keep_their_first_row(save):
     assert table(save("a,b\nc,d\n"), header=False)[1:] == [["a", "b"], ["c", "d"]]
 
 
+def test_two_headerless_columns_are_not_always_a_label_and_a_text(save):
+    assert table(save("1.5,setosa\n2.5,setosa\n3.5,virginica\n"))[0] == ["column1", "column2"]
+    assert table(save("".join(f"{n}\ttext {n}\n" for n in range(30)), "a.txt"))[0] == ["id", "text"]
+
+
 def test_one_column_keeps_its_commas(save):
     assert table(save('text\ngood, cheap\n"bad, slow"\n""\n')) == [
         ["text"],

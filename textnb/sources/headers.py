@@ -47,7 +47,11 @@ def label_and_text(rows: Sequence[Row]) -> list[str] | None:
     labels = columns[1 - text]
     if max(map(len, labels)) > _LABEL_CHARACTERS or not any(map(str.strip, labels)):
         return None
-    return ["text", "label"] if text == 0 else ["label", "text"]
+    distinct = len(set(labels))
+    if distinct > len(set(columns[text])):  # a measurement beside a word for its class
+        return None
+    other = "id" if distinct == len(labels) >= 20 else "label"
+    return ["text", other] if text == 0 else [other, "text"]
 
 
 def distinct_names(names: Row) -> list[str]:
