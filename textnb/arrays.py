@@ -1,0 +1,33 @@
+"""Array types and the few index tricks that several modules share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Keys = NDArray[np.uint64]
+
+
+def run_starts(ordered: Keys) -> Indices:
+    """Where each run of equal values begins."""
+    is_start = np.empty(len(ordered), np.bool_)
+    is_start[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=is_start[1:])
+    return is_start.nonzero()[0]
+
+
+def run_lengths(starts: Indices, total: int) -> Indices:
+    """The lengths of back-to-back runs that begin at `starts` and end at `total`."""
+    lengths = np.empty(len(starts), np.intp)
+    np.subtract(starts[1:], starts[:-1], out=lengths[:-1])
+    lengths[-1:] = total - starts[-1:]
+    return lengths
+
+
+def ranges(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
+    """Every position in the given ranges, and the number of the range that each belongs to."""
+    owners = np.arange(len(starts)).repeat(lengths)
+    shifts = starts + lengths - lengths.cumsum()
+    return np.arange(len(owners)) + shifts.take(owners), owners

@@ -1,0 +1,1 @@
+"""The one Bayes engine. Arrays in, arrays out: it knows nothing of text, files or commands."""

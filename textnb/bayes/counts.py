@@ -1,0 +1,149 @@
+"""What the distributions over counted features share: their statistics, and looking them up."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from textnb.arrays import Flags, Floats, Indices, Keys, ranges
+from textnb.bayes.distribution import Distribution, Targets, Trust, take_labels
+from textnb.bayes.features import CLEAR_BITS, KIND_BITS, Features, Matrix, label_table
+from textnb.bayes.tally import Tally, labels_of
+
+_TINY, _TINIER = 1e-100, 1e-200
+
+
+@dataclass(slots=True)
+class Found:
+    """A batch beside the model's counts of its features. A cell is one feature under one label."""
+
+    matrix: Matrix
+    keys: Keys
+    owners: Indices  # each cell's feature
+    labels: Indices
+    counts: Floats
+    n_labels: int
+    frequencies: Floats  # each feature's count over all labels
+    is_known: Flags
+    own: Floats | None = None  # [row of the matrix, label]: the copies that were left out
+
+    def sum_cells(self, values: Floats) -> Floats:
+        """[row, label] sums of a value for each cell."""
+        shape = (len(self.keys), self.n_labels)
+        sums = self.matrix @ label_table(self.owners, self.labels, values, shape)
+        return sums if isinstance(sums, np.ndarray) else np.asarray(sums.toarray())
+
+    def sum_features(self, values: Floats | Flags) -> Floats:
+        """[row, 1] sums of a value for each feature."""
+        sums: Floats = self.matrix @ values.astype(np.float64)
+        return sums[:, None]
+
+    def at_cells(self, table: Floats) -> Floats:
+        """Each cell's entry in a table by label or, with records left out, by row and label."""
+        if table.ndim == 1:
+            return table.take(self.labels)
+        return table.take(self.matrix.indices.take(self.owners) * self.n_labels + self.labels)
+
+
+@dataclass(frozen=True)
+class Counts(Distribution[Features]):
+    alpha: float | Floats = 1.0  # an array goes with `dimensions`: a value for each feature
+    dimensions: int | None = None  # set for a matrix whose columns are features even if never seen
+    floor: float = 0.0  # features rarer than this were pruned
+    tally: Tally = field(default_factory=Tally.empty)
+    records: Floats = field(default_factory=lambda: np.empty(0))  # by label
+
+    def gather(self, data: Features, targets: Targets) -> Self:
+        return replace(self, tally=self.tally.gather(data, targets), records=targets.counts())
+
+    def plus(self, others: Sequence[Self]) -> Self:
+        tally = self.tally.plus([other.tally for other in others])
+        records = sum((other.records for other in others), self.records)
+        return replace(self, tally=tally, records=records)
+
+    def minus(self, other: Self) -> Self:
+        tally = self.tally.minus(other.tally)
+        return replace(self, tally=tally, records=self.records - other.records)
+
+    def relabelled(self, old: Indices) -> Self:
+        tally = self.tally.relabelled(old)
+        return replace(self, tally=tally, records=take_labels(self.records, old))
+
+    @property
+    def size(self) -> int:
+        return self.tally.size if self.dimensions is None else self.dimensions
+
+    @property
+    def load(self) -> int:
+        return len(self.tally.cells)
+
+    def log_likelihood(self, data: Features, own: Floats | None = None) -> Floats:
+        found = self.find(data, own)
+        if isinstance(self.alpha, np.ndarray) or self.alpha:
+            return self._log_likelihood(found, self.alpha)
+        # Without smoothing, take the limit: each zero factor adds one log(alpha), so two tiny
+        # alphas count them, and the labels with more than the fewest are ruled out.
+        tiny, tinier = (self._log_likelihood(found, alpha) for alpha in (_TINY, _TINIER))
+        zeros = (tinier - tiny) / np.log(_TINY)
+        is_ruled_out = zeros > zeros.min(axis=1, keepdims=True) + 1e-6
+        return np.where(is_ruled_out, -np.inf, tiny)
+
+    def itemize(self, record: Features, trust: Trust | None) -> tuple[Floats, Floats]:
+        """One record's score as [feature, label] parts, and the [label] rest that no feature has."""
+        count = len(record.keys)
+        # The score is linear in the counts: give each feature a record, and one record nothing.
+        apart = (record.matrix.data, np.arange(count), np.arange(count + 1))
+        scores = self.log_likelihood(
+            Features(record.keys, sparse.csc_array(apart, (count + 1, count)))
+        )
+        rest = np.nan_to_num(scores[-1], neginf=0.0)
+        return scores[:-1] - rest, rest
+
+    def find(self, data: Features, own: Floats | None = None) -> Found:
+        positions, owners = self.tally.find(data.keys)
+        labels = labels_of(self.tally.cells.take(positions))
+        counts = self.tally.counts.take(positions).astype(np.float64, copy=False)
+        matrix, keys, width = data.matrix, data.keys, len(self.records)
+        if own is not None:
+            # Each record sees counts of its own, so every entry of the matrix becomes a feature.
+            own = own.repeat(data.strands, axis=0)
+            columns = np.arange(len(keys)).repeat(np.diff(matrix.indptr))
+            spans = np.bincount(owners, minlength=len(keys))
+            cells, owners = ranges((spans.cumsum() - spans).take(columns), spans.take(columns))
+            keys, labels = keys.take(columns), labels.take(cells)
+            copies = own.take(matrix.indices.take(owners) * width + labels)
+            counts = np.maximum(counts.take(cells) - copies * matrix.data.take(owners), 0)
+            entries = (matrix.data, matrix.indices, np.arange(len(keys) + 1, dtype=np.int32))
+            matrix = sparse.csc_array(entries, shape=(matrix.shape[0], len(keys)))
+        frequencies = np.bincount(owners, counts, len(keys)).astype(np.float64, copy=False)
+        if own is not None and self.floor:  # what only this record lifted over it would be gone
+            frequencies *= frequencies >= self.floor
+            counts *= frequencies.take(owners) > 0
+        is_known = frequencies > 0 if self.dimensions is None else np.ones(len(keys), np.bool_)
+        return Found(matrix, keys, owners, labels, counts, width, frequencies, is_known, own)
+
+    @abstractmethod
+    def _log_likelihood(self, found: Found, alpha: float | Floats) -> Floats: ...
+
+    def _vocabulary(self, found: Found) -> float | Floats:
+        """The number of features: for each record, if leaving it out takes some along."""
+        if found.own is None:
+            return self.size
+        is_gone = ~found.is_known & (np.bincount(found.owners, minlength=len(found.keys)) > 0)
+        return self.size - np.bincount(found.matrix.indices, is_gone, len(found.own))[:, None]
+
+    def _label_totals(self, found: Found) -> Floats:
+        totals: Floats = self.tally.totals.sum(axis=0)
+        if found.own is None:
+            return totals
+        was_counted = np.bincount(found.owners, minlength=len(found.keys)) > 0
+        return np.maximum(totals - found.own * found.sum_features(was_counted), 0)
+
+    def _smoothing(self, found: Found, alpha: float | Floats) -> tuple[Floats, float | Floats]:
+        """Each of the batch's features' pseudo-count, and their total over the vocabulary."""
+        if isinstance(alpha, np.ndarray):
+            return alpha[found.keys >> np.uint64(CLEAR_BITS + KIND_BITS)], alpha.sum()
+        return np.full(len(found.keys), alpha), alpha * np.maximum(self._vocabulary(found), 1)

@@ -1,0 +1,111 @@
+"""What the engine asks of a column's distribution."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+
+from textnb.arrays import Floats, Indices
+
+Data = TypeVar("Data")
+
+
+@dataclass(frozen=True, slots=True)
+class Targets:
+    """The labels of a batch's records, as numbers below `n_labels`."""
+
+    labels: Indices
+    n_labels: int
+    weights: Floats | None = None
+
+    def counts(self) -> Floats:
+        return np.bincount(self.labels, self.weights, self.n_labels).astype(np.float64)
+
+
+@dataclass(frozen=True, slots=True)
+class Trust:
+    """How far the weighted method trusts one column."""
+
+    shared: Floats  # a weight for each kind of evidence, the same for all labels
+    by_label: Floats  # [amount, label]: what merely having known features says for a label
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What one column says about a batch, before any weights."""
+
+    sums: Floats  # [record, label, kind of evidence]
+    amounts: Floats  # [record, amount]
+
+    def weighed(self, trust: Trust) -> Floats:
+        return self.sums @ trust.shared + self.amounts @ trust.by_label
+
+
+class Distribution(ABC, Generic[Data]):
+    """Settings and statistics, in a frozen dataclass of numbers, strings and arrays.
+
+    `own` is, wherever it appears, a [record, label] array of how often each record of `data` was
+    learned under each label. The answer is then that of a model which never learned them.
+    """
+
+    uses_prior = True
+
+    @abstractmethod
+    def gather(self, data: Data, targets: Targets) -> Self:
+        """The statistics of this batch alone, with the same settings."""
+
+    @abstractmethod
+    def plus(self, others: Sequence[Self]) -> Self:
+        """The statistics of all together. They number their labels alike."""
+
+    @abstractmethod
+    def minus(self, other: Self) -> Self:
+        """The statistics without those of `other`, which are part of them."""
+
+    @abstractmethod
+    def relabelled(self, old: Indices) -> Self:
+        """With label i being what was `old[i]`, or new if that is -1. Order is kept."""
+
+    @abstractmethod
+    def log_likelihood(self, data: Data, own: Floats | None = None) -> Floats:
+        """[record, label]"""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of features."""
+
+    @property
+    def load(self) -> int:
+        """Roughly how many numbers the statistics hold."""
+        return self.size
+
+    @property
+    def amounts(self) -> int:
+        """The width of its evidence's `amounts`."""
+        return 0
+
+    def usual_trust(self) -> Floats:
+        """The shared weights to believe in until examples say otherwise.
+
+        The axes are [kind, band, shape]. Weights that differ only in band, or only in band and
+        kind, are expected to be alike. Flattened, they line up with the evidence's sums.
+        """
+        return np.ones((1, 1, 1))
+
+    def evidence(self, data: Data, own: Floats | None = None) -> Evidence:
+        sums = self.log_likelihood(data, own)
+        return Evidence(sums[:, :, None], np.empty((len(sums), 0)))
+
+    def weigh(self, data: Data, trust: Trust, own: Floats | None = None) -> Floats:
+        """[record, label] scores under the weighted method."""
+        return self.evidence(data, own).weighed(trust)
+
+
+def take_labels(values: Floats, old: Indices, axis: int = -1) -> Floats:
+    """Renumber an axis of labels as `relabelled` does; new labels get zeros."""
+    values = np.moveaxis(values, axis, -1)
+    padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1), values.dtype)], axis=-1)
+    return np.moveaxis(padded[..., old], -1, axis)

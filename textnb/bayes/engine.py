@@ -1,0 +1,110 @@
+"""Bayes' rule in log space, over any mix of columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from textnb.arrays import Floats, Indices
+from textnb.bayes.distribution import Distribution, Targets, Trust, take_labels
+
+Table = Mapping[str, Any]  # a batch: each column's data, as its distribution takes it
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What the weighted method adds to the counts."""
+
+    bias: Floats  # by label, on top of the log prior
+    columns: dict[str, Trust]
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Statistics for every column. Operations give a new engine and leave this one alone."""
+
+    columns: dict[str, Distribution[Any]]
+    labels: tuple[str, ...] = ()  # sorted
+    examples: Floats = field(default_factory=lambda: np.empty(0))  # by label
+
+    def gather(self, table: Table, labels: Sequence[str], targets: Targets) -> "Engine":
+        """An engine with the same settings that has learned just this batch."""
+        columns = {name: self.columns[name].gather(table[name], targets) for name in self.columns}
+        return Engine(columns, tuple(labels), targets.counts())
+
+    def plus(self, others: Sequence["Engine"]) -> "Engine":
+        labels = sorted({label for engine in (self, *others) for label in engine.labels})
+        first, *rest = (engine.relabelled(labels) for engine in (self, *others))
+        columns = {
+            name: column.plus([engine.columns[name] for engine in rest])
+            for name, column in first.columns.items()
+        }
+        return Engine(columns, first.labels, sum((e.examples for e in rest), first.examples))
+
+    def minus(self, other: "Engine") -> "Engine":
+        other = other.relabelled(self.labels)
+        columns = {name: self.columns[name].minus(other.columns[name]) for name in self.columns}
+        rest = Engine(columns, self.labels, self.examples - other.examples)
+        return rest.relabelled([self.labels[i] for i in (rest.examples > 1e-9).nonzero()[0]])
+
+    def relabelled(self, labels: Sequence[str]) -> "Engine":
+        if tuple(labels) == self.labels:
+            return self
+        old = positions_in(self.labels, labels)
+        columns = {name: column.relabelled(old) for name, column in self.columns.items()}
+        return Engine(columns, tuple(labels), take_labels(self.examples, old))
+
+    @property
+    def load(self) -> int:
+        return sum(column.load for column in self.columns.values())
+
+    def log_prior(self, own: Floats | None = None) -> Floats:
+        if not all(column.uses_prior for column in self.columns.values()):
+            return np.zeros(len(self.labels))
+        examples = self.examples if own is None else np.maximum(self.examples - own, 0)
+        with np.errstate(divide="ignore"):
+            shares = examples / np.maximum(examples.sum(axis=-1, keepdims=True), 1e-300)
+            return np.log(shares)
+
+    def scores(self, table: Table, weights: Weights | None, own: Floats | None = None) -> Floats:
+        """[record, label] log posteriors, but for a constant for each record."""
+        if weights is None:
+            scores = self.log_prior(own)
+            for name, column in self.columns.items():
+                scores = scores + column.log_likelihood(table[name], own)
+            # Where every label is ruled out, the columns contradict each other: trust none.
+            is_impossible = np.isneginf(scores).all(axis=1, keepdims=True)
+            return np.where(is_impossible, self.log_prior(), scores)
+        scores = np.log(self.examples) + weights.bias
+        for name, column in self.columns.items():
+            scores = scores + column.weigh(table[name], weights.columns[name], own)
+        return scores
+
+
+def positions_in(known: Sequence[str], labels: Sequence[str]) -> Indices:
+    """Where each label stands among the known ones; -1 if it doesn't."""
+    position = {label: number for number, label in enumerate(known)}
+    return np.array([position.get(label, -1) for label in labels], np.intp)
+
+
+def log_sum_exp(scores: Floats) -> Floats:
+    """The log of the evidence: the sum over the last axis, outside log space."""
+    highest = np.maximum(scores.max(axis=-1, keepdims=True), -1e300)
+    with np.errstate(divide="ignore"):
+        total: Floats = np.log(np.exp(scores - highest).sum(axis=-1, keepdims=True)) + highest
+    return total
+
+
+def posterior(scores: Floats) -> Floats:
+    odds: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    odds /= odds.sum(axis=-1, keepdims=True)
+    return odds
+
+
+def log_odds(scores: Floats, chosen: Indices) -> Floats:
+    """Of each record's chosen label against all the others, exact however near to certain."""
+    records = np.arange(len(scores))
+    others = scores.copy()
+    others[records, chosen] = -np.inf
+    return scores[records, chosen] - np.logaddexp.reduce(others, axis=1)

@@ -1,0 +1,56 @@
+"""A batch of counted features, and the layout of the keys that name them.
+
+A key is 64 bits: 46 that identify the feature, 4 for its kind, and 14 left clear. Putting a record's
+number or a label in the clear bits makes one integer that a plain sort groups by feature.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from textnb.arrays import Floats, Indices, Keys
+
+CLEAR_BITS = 14
+KIND_BITS = 4
+MAX_LABELS = MAX_RECORDS = 1 << CLEAR_BITS
+CLEAR = np.uint64(MAX_LABELS - 1)
+
+_DENSE_LABELS = 24  # up to here, filling in the zeros is faster than a sparse product
+
+Matrix = Any  # a SciPy sparse array or a NumPy one
+
+
+@dataclass(frozen=True, slots=True)
+class Features:
+    """Counts over the batch's own sorted keys.
+
+    A record has `strands` consecutive rows of the matrix: one, or one for each kind of feature.
+    """
+
+    keys: Keys
+    matrix: Matrix
+    strands: int = 1
+
+    @property
+    def records(self) -> int:
+        return int(self.matrix.shape[0]) // self.strands
+
+
+def numbered_keys(count: int) -> Keys:
+    """Keys for the columns of a matrix that has no others."""
+    return np.arange(count, dtype=np.uint64) << np.uint64(CLEAR_BITS + KIND_BITS)
+
+
+def kinds_of(keys: Keys) -> Indices:
+    return (keys.view(np.int64) >> CLEAR_BITS) & ((1 << KIND_BITS) - 1)
+
+
+def label_table(rows: Indices, labels: Indices, values: Floats, shape: tuple[int, int]) -> Matrix:
+    """A [row, label] matrix from cells sorted by row: sparse if there are many labels."""
+    if shape[1] > _DENSE_LABELS:
+        return sparse.csr_array((values, (rows, labels)), shape=shape)
+    table = np.zeros(shape)
+    table.ravel()[rows * shape[1] + labels] = values
+    return table

@@ -1,0 +1,118 @@
+"""A bounded sample of examples, each scored as if it had never been learned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textnb.arrays import Flags, Floats, Indices, Keys
+from textnb.bayes.engine import Engine, Table
+
+RIVALS = 5  # the wrong labels kept for each example: the likeliest hold nearly all the doubt
+
+
+@dataclass(frozen=True)
+class Tickets:
+    """What decides which examples a sample holds."""
+
+    digests: Keys
+    draws: Keys  # a label keeps its lowest, so the order of the input doesn't matter
+    labels: Indices
+    costs: Floats
+
+    def only(self, kept: Indices | Flags) -> Self:
+        return type(self)(**{name: values[kept] for name, values in vars(self).items()})
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        names = vars(parts[0])
+        return cls(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in names})
+
+    def winners(self, budget: float) -> Indices:
+        """Each label's lowest draws, up to one level of cost at which all fit the budget."""
+        order = np.lexsort((self.draws, self.labels))
+        labels, draws = self.labels[order], self.draws[order]
+        is_new = np.ones(len(order), np.bool_)
+        is_new[1:] = (labels[1:] != labels[:-1]) | (draws[1:] != draws[:-1])
+        order, labels = order[is_new], labels[is_new]
+        costs = self.costs[order]
+        before = costs.cumsum() - costs
+        before -= before[labels.searchsorted(labels)]
+        by_level = before.argsort(kind="stable")
+        is_over = costs[by_level].cumsum() > budget
+        level = before[by_level][is_over].min(initial=np.inf)
+        return order[before <= level]
+
+
+@dataclass(frozen=True)
+class Sample(Tickets):
+    """Rows of numbers, and no text."""
+
+    rivals: Indices  # [example, rival]; -1 where there is none
+    margins: NDArray[np.float32]  # [example, rival, evidence]: the rival's less the true label's
+    amounts: NDArray[np.float32]  # [example, amount]
+    model_sizes: Floats  # how many examples the model held when each was scored
+    scores: Floats  # [example, rival]: the rival's log posterior less the true label's
+
+    def gaps(self, by_label: Floats) -> Floats:
+        """[example, rival]: the rival's value less the true label's; -inf where there is none."""
+        gaps = by_label[self.rivals] - by_label[self.labels][:, None]
+        return np.where(self.rivals < 0, -np.inf, gaps)
+
+    def accuracy(self, examples: Floats) -> float:
+        """The share of examples that beat all their rivals, with labels in their true shares."""
+        wins_tie = self.labels[:, None] < self.rivals
+        is_right = ((self.scores < 0) | ((self.scores == 0) & wins_tie)).all(axis=1)
+        importance = (examples / np.bincount(self.labels, None, len(examples)).clip(1))[self.labels]
+        return float(np.average(is_right, weights=importance))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        rivals = max(part.rivals.shape[1] for part in parts)
+        return super().joined([part._widened(rivals) for part in parts])
+
+    def relabelled(self, new: Indices) -> "Sample":
+        """With label i becoming `new[i]`, or gone if that is -1."""
+        new = np.append(new, -1)
+        rivals = new[self.rivals]
+        scores = np.where(rivals < 0, -np.inf, self.scores)
+        renamed = replace(self, labels=new[self.labels], rivals=rivals, scores=scores)
+        return renamed.only(renamed.labels >= 0)
+
+    def _widened(self, rivals: int) -> Self:
+        extra = ((0, 0), (0, rivals - self.rivals.shape[1]))
+        return replace(
+            self,
+            rivals=np.pad(self.rivals, extra, constant_values=-1),
+            margins=np.pad(self.margins, (*extra, (0, 0))),
+            scores=np.pad(self.scores, extra, constant_values=-np.inf),
+        )
+
+
+def left_out(engine: Engine, weighted: bool, table: Table, own: Floats, tickets: Tickets) -> Sample:
+    """Score learned examples without their own counts."""
+    count = len(own)
+    if weighted:
+        found = [column.evidence(table[name], own) for name, column in engine.columns.items()]
+        sums = np.concatenate([evidence.sums for evidence in found], axis=2, dtype=np.float32)
+        amounts = np.concatenate([evidence.amounts for evidence in found], axis=1)
+        usual = np.concatenate([column.usual_trust().ravel() for column in engine.columns.values()])
+        scores = sums @ usual.astype(np.float32) + np.log(engine.examples)
+    else:
+        scores = engine.scores(table, None, own).clip(-1e30)
+        sums, amounts = np.empty((*scores.shape, 0), np.float32), np.empty((count, 0))
+    examples = np.arange(count)
+    scores = scores - scores[examples, tickets.labels][:, None]
+    scores[examples, tickets.labels] = np.inf
+    rivals = np.argsort(-scores, axis=1, kind="stable")[:, 1 : 1 + RIVALS]
+    margins = sums[examples[:, None], rivals] - sums[examples, tickets.labels][:, None]
+    return Sample(
+        **vars(tickets),
+        rivals=rivals,
+        margins=margins,
+        amounts=amounts.astype(np.float32),
+        model_sizes=np.full(count, engine.examples.sum()),
+        scores=scores[examples[:, None], rivals],
+    )

@@ -1,0 +1,99 @@
+"""How far to trust each kind of evidence, learned from examples that were left out.
+
+The idea is that of Raina, Shen, Ng and McCallum's hybrid classifier (2003). Each weight is its
+usual value plus corrections: one for all evidence, one for each family that it belongs to, and one
+of its own. A ridge holds the corrections back, so a few examples move only the broad ones.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from textnb.arrays import Floats
+from textnb.bayes import softmax
+from textnb.bayes.distribution import Trust
+from textnb.bayes.engine import Engine, Weights
+from textnb.bayes.sample import Sample
+
+_OWN_BIAS_LABELS = 24  # with more, the sample has too few of each: bias follows the log prior
+_SCALE_RIDGE = 4.0  # lets the overall scale move by about half
+_BIAS_RIDGE = 1.0
+_FAMILY_VARIANCE = 2.0  # of a family's correction, where a single weight's is 1
+_DIGITS = 4  # far finer than the weights are known, and hides how a BLAS ordered its sums
+
+
+def fit_weights(engine: Engine, sample: Sample) -> tuple[Weights, Sample]:
+    """The weights, and the sample with the scores that they give its rivals."""
+    usual = [column.usual_trust() for column in engine.columns.values()]
+    usual_weights = np.concatenate([weights.ravel() for weights in usual])
+    is_used = sample.margins.any(axis=(0, 1))
+    families = _families(usual)[is_used]
+    families = families[:, np.count_nonzero(families, axis=0) > 1]
+    margins = sample.margins[:, :, is_used]
+    broad = np.column_stack([usual_weights[is_used], families])
+    broad_margins = _times(margins, broad)
+
+    basis = _label_basis(engine.examples)
+    centre, spread = sample.amounts.mean(axis=0), sample.amounts.std(axis=0) + 0.5
+    traits = np.column_stack([np.ones(len(margins)), (sample.amounts - centre) / spread])
+    contrasts = basis[sample.rivals] - basis[sample.labels][:, None]
+    by_label = (traits[:, None, :, None] * contrasts[:, :, None]).reshape(*sample.rivals.shape, -1)
+
+    blocks = [broad_margins, margins, by_label]
+    ends = np.cumsum([block.shape[2] for block in blocks])
+    fixed_ridges = np.zeros(ends[-1])
+    fixed_ridges[0], fixed_ridges[ends[1] : ends[1] + basis.shape[1]] = _SCALE_RIDGE, _BIAS_RIDGE
+    # An example scored when the model was much smaller says less about the model of today.
+    importance = np.sqrt(np.minimum(sample.model_sizes / engine.examples.sum(), 1))
+    # The sample's own label shares stand in for the prior, which undoes sampling label by label.
+    sampled = np.log(np.bincount(sample.labels, importance, len(engine.labels)).clip(1e-9))
+    offsets = broad_margins[:, :, 0] + sample.gaps(sampled)
+    design = np.concatenate(blocks, axis=2, dtype=np.float32)
+    fitted, scores = softmax.fit(softmax.Problem(design, offsets, importance, fixed_ridges))
+
+    broad_fit, own_fit, label_fit = np.split(fitted, ends[:-1])
+    shared = usual_weights.copy()
+    shared[is_used] += broad @ broad_fit + own_fit
+    label_weights = label_fit.reshape(-1, basis.shape[1]) @ basis.T
+    slopes = label_weights[1:] / spread[:, None]
+    weights = _by_column(engine, label_weights[0] - centre @ slopes, shared, slopes)
+    scores += sample.gaps(np.log(engine.examples) - sampled)
+    return weights, replace(sample, scores=scores.round(2))
+
+
+def _families(usual: list[Floats]) -> Floats:
+    """[weight, family]: the weights of one shape in a column, and of one shape and kind."""
+    names = [
+        [(column, -1, shape), (column, kind, shape)]
+        for column, weights in enumerate(usual)
+        for kind, _, shape in np.ndindex(weights.shape)
+    ]
+    numbers = {name: n for n, name in enumerate(dict.fromkeys(n for pair in names for n in pair))}
+    families = np.zeros((len(names), len(numbers)))
+    for weight, pair in enumerate(names):
+        families[weight, [numbers[name] for name in pair]] = np.sqrt(_FAMILY_VARIANCE)
+    return families
+
+
+def _times(margins: softmax.Design, matrix: Floats) -> softmax.Design:
+    flat = margins.reshape(margins.shape[0] * margins.shape[1], -1) @ matrix.astype(np.float32)
+    return flat.reshape(*margins.shape[:2], -1)
+
+
+def _label_basis(examples: Floats) -> Floats:
+    """[label, direction]: the ways in which labels may differ in bias."""
+    if len(examples) == 2:
+        return np.array([[-0.5], [0.5]])
+    if len(examples) <= _OWN_BIAS_LABELS:
+        return np.eye(len(examples))
+    centred: Floats = np.log(examples) - np.log(examples).mean()
+    return centred[:, None]
+
+
+def _by_column(engine: Engine, bias: Floats, shared: Floats, slopes: Floats) -> Weights:
+    shared, slopes, trusts = shared.round(_DIGITS), slopes.round(_DIGITS), {}
+    for name, column in engine.columns.items():
+        mine, shared = np.split(shared, [column.usual_trust().size])
+        my_slopes, slopes = np.split(slopes, [column.amounts])
+        trusts[name] = Trust(mine, my_slopes)
+    return Weights(bias.round(_DIGITS), trusts)

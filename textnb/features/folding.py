@@ -1,0 +1,99 @@
+"""Text to one canonical form, so that what reads the same is the same."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+CodePoints = NDArray[np.uint32]
+
+# Only tags that turn up in pasted or scraped prose, so that `a <b` and `<me@example.com>` survive.
+_TAG = re.compile(
+    r"<(?:br ?/?|/?(?i:a|b|blockquote|br|div|em|font|h[1-6r]|i|img|li|ol|p|span|strong|u|ul)"
+    r"(?:\s[^<>=]{1,40}=[^<>]{0,1000})?\s?/?)>"
+)
+# With the semicolon only: `&copy=1` in a link is not an entity.
+_ENTITY = re.compile(r"&(?:\w{2,32}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+
+_LOOK_ALIKES = dict.fromkeys("‘’‛ʼ´′", "'") | dict.fromkeys("“”„‟", '"') | {"İ": "i"}
+_INVISIBLE = re.compile("[\u034f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+# Scripts that don't mark their words with spaces, and Hangul, whose words carry their particles.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff"
+    "\U00020000-\U0003ffff]"
+)
+
+# Tables by code point, filled as characters are met: all of Unicode would take seconds.
+_UNMET, _JOINS, _STANDS_ALONE = range(3)
+_roles = np.zeros(0x110000, np.uint8)
+_folded_starts = np.zeros(0x110000, np.uint32)
+_folded_lengths = np.zeros(0x110000, np.uint8)
+
+
+def code_points(text: str) -> CodePoints:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def strip_markup(text: str) -> str:
+    """The text without its HTML tags and entities."""
+    if "<" in text:
+        text = _TAG.sub(" ", text)
+    if "&" in text:
+        import html
+
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    return text
+
+
+def fold_character(character: str) -> str:
+    """What a character counts as: no case or compatibility forms, nothing if it is invisible."""
+    category = unicodedata.category(character)
+    if category == "Cf" or _INVISIBLE.match(character):
+        return ""
+    if category in ("Cc", "Cs", "Zl", "Zp", "Zs"):
+        return " "
+    if character not in _LOOK_ALIKES:
+        character = unicodedata.normalize("NFKC", character).casefold()
+    return "".join(_LOOK_ALIKES.get(part, part) for part in character)
+
+
+def fold(texts: Sequence[str]) -> list[bytes]:
+    """Each text as folded UTF-8, except that ASCII letters keep their case."""
+    wide = [text for text in texts if not text.isascii()]
+    folded = iter(_fold_wide(wide) if wide else ())
+    return [(text if text.isascii() else next(folded)).encode() for text in texts]
+
+
+def stands_alone(characters: CodePoints) -> NDArray[np.bool_]:
+    """Which characters are tokens by themselves rather than parts of words."""
+    _meet(characters)
+    alone: NDArray[np.bool_] = _roles.take(characters) == _STANDS_ALONE
+    return alone
+
+
+def _meet(characters: CodePoints) -> None:
+    unmet = characters[_roles.take(characters) == _UNMET]
+    for code in set(unmet.tolist()):
+        character = chr(code)
+        folded = fold_character(character)
+        _folded_starts[code] = ord(folded[0]) if folded else 0
+        _folded_lengths[code] = len(folded)
+        joins = unicodedata.category(character)[0] in "LMN" and not _UNSPACED.match(character)
+        # Written last, so another thread never sees a half-filled entry.
+        _roles[code] = _JOINS if joins else _STANDS_ALONE
+
+
+def _fold_wide(texts: list[str]) -> list[str]:
+    characters = code_points("\0".join(text.replace("\0", " ") for text in texts)).copy()
+    places = (characters > 127).nonzero()[0]
+    wide = characters[places]
+    _meet(wide)
+    is_simple = _folded_lengths.take(wide) == 1
+    characters[places] = np.where(is_simple, _folded_starts.take(wide), wide)
+    joined = characters.tobytes().decode("utf-32-le", "surrogatepass")
+    # Few distinct characters vanish or expand, so a pass for each is cheaper than reindexing.
+    for code in sorted(set(wide[~is_simple].tolist())):
+        joined = joined.replace(chr(code), fold_character(chr(code)))
+    return [unicodedata.normalize("NFC", text) for text in joined.split("\0")]

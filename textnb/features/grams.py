@@ -1,0 +1,101 @@
+"""Keys for runs of tokens and of characters. Saved models depend on every bit of them.
+
+An n-gram's key has 34 bits of a rolling hash over its tokens, then 12 bits of its last token's
+hash alone. The rolling step can be undone, and the 12 bits narrow the last token to a few
+candidates, which is how `lexicon` names n-grams without storing their text.
+
+Every function here gives keys with the number of their text in the clear bits.
+"""
+
+import numpy as np
+
+from textnb.arrays import Indices, Keys, ranges
+from textnb.bayes.features import CLEAR_BITS, KIND_BITS
+from textnb.features.folding import CodePoints, code_points
+from textnb.features.tokenizer import Tokens
+
+ROLLING = np.uint64((1 << 64) - (1 << 30))
+IDENTITY = np.uint64((1 << 64) - (1 << (CLEAR_BITS + KIND_BITS)))
+HINT = IDENTITY & ~ROLLING
+ROLL = np.uint64(0x9FB21C651E98DF23)  # odd, so that it can be undone
+NO_KEY = np.uint64((1 << 64) - 1)  # marks a run that reaches into the next text
+
+FRAGMENT_SIZES = (3, 5)
+OPENING_TOKENS = 64
+CLOSING_TOKENS = 32
+_OPENING_BYTES = 2048
+
+
+def kind_bits(kind: int) -> np.uint64:
+    return np.uint64(kind << CLEAR_BITS)
+
+
+def word_grams(tokens: Tokens, longest: int) -> list[Keys]:
+    """For each n, the keys of the n-grams that start at each token. Their kind is n - 1."""
+    texts = _text_numbers(tokens.bounds)
+    heads = tokens.hashes & ROLLING
+    tails = (tokens.hashes & HINT) | texts
+    grams, rolling = [heads | tails], heads
+    for kind in range(1, longest):
+        rolling = rolling[:-1] * ROLL
+        rolling += heads[kind:]
+        grams.append(_finished(rolling | tails[kind:], kind, texts, kind + 1))
+    return grams
+
+
+def openings(tokens: Tokens) -> tuple[CodePoints, Indices]:
+    """The characters of each text's first tokens, with single spaces round them, and the bounds."""
+    firsts = tokens.bounds[:-1]
+    lasts = np.minimum(tokens.bounds[1:], firsts + OPENING_TOKENS) - 1
+    starts = tokens.starts.take(firsts, mode="clip")
+    ends = np.minimum(tokens.ends.take(lasts, mode="clip"), starts + _OPENING_BYTES)
+    spans = zip(starts.tolist(), (ends * (lasts >= firsts)).tolist(), strict=True)
+    # The buffer is lower-cased, so a capital can divide the texts.
+    joined = b" X ".join([b"", *(tokens.buffer[start:end] for start, end in spans), b""])
+    characters = np.maximum(code_points(joined.decode(errors="ignore")), ord(" "))
+    is_ink = characters > ord(" ")
+    characters = characters[1:][is_ink[1:] | is_ink[:-1]]
+    is_divider = characters == ord("X")
+    dividers = is_divider.nonzero()[0]
+    return characters[:-1][~is_divider[:-1]], dividers - np.arange(len(dividers))
+
+
+def fragments(characters: CodePoints, bounds: Indices, first_kind: int) -> list[Keys]:
+    """For each size, the keys of the fragments that start at each character."""
+    texts, values = _text_numbers(bounds), characters.astype(np.uint64)
+    grams: list[Keys] = []
+    rolling = values * ROLL
+    for size in range(2, max(FRAGMENT_SIZES) + 1):
+        rolling = rolling[:-1] + values[size - 1 :]
+        rolling *= ROLL
+        if size in FRAGMENT_SIZES:
+            keys = (rolling & IDENTITY) | texts[: len(rolling)]
+            grams.append(_finished(keys, first_kind + len(grams), texts, size))
+    return grams
+
+
+def edges(tokens: Tokens, grams: list[Keys], kind: int) -> Keys:
+    """Each text's first and last word, then its first and last pair of words."""
+    firsts, stops = tokens.bounds[:-1], tokens.bounds[1:]
+    keys = []
+    for size, gram in enumerate(grams[:2], 1):
+        has_one = stops - firsts >= size
+        keys += [gram[firsts[has_one]], gram[stops[has_one] - size] ^ ROLLING]
+    return (np.concatenate(keys) & ~kind_bits(1)) | kind_bits(kind)
+
+
+def closing(tokens: Tokens, words: Keys, kind: int) -> Keys:
+    """The last words of each text that has more than those."""
+    stops = tokens.bounds[1:]
+    stops = stops[stops - tokens.bounds[:-1] > CLOSING_TOKENS]
+    return words[(stops[:, None] - np.arange(CLOSING_TOKENS, 0, -1)).ravel()] | kind_bits(kind)
+
+
+def _text_numbers(bounds: Indices) -> Keys:
+    return np.arange(len(bounds) - 1, dtype=np.uint64).repeat(bounds[1:] - bounds[:-1])
+
+
+def _finished(keys: Keys, kind: int, texts: Keys, size: int) -> Keys:
+    keys |= kind_bits(kind)
+    keys[texts[size - 1 :] != texts[: len(keys)]] = NO_KEY
+    return keys

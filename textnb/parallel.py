@@ -1,0 +1,43 @@
+"""Work on threads. NumPy and SciPy release the interpreter lock, so batches really overlap."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MAX_THREADS = 8  # beyond this, one reader can't feed them
+
+
+def thread_count() -> int:
+    """One thread a core, or as many as TEXTNB_THREADS says."""
+    wanted = os.environ.get("TEXTNB_THREADS", "")
+    if wanted.isdecimal() and int(wanted):
+        return int(wanted)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MAX_THREADS)
+
+
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`: in order, and reading only a few items ahead."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2 or (threads := thread_count()) == 1:
+        yield from map(work, chain(first, items))
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first, items):
+            running.append(pool.submit(work, item))
+            if len(running) > threads + 1:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
