@@ -9,5 +9,9 @@ class TextnbError(ValueError):
     """A problem with the data or the model. The message is one line: place, cause and fix."""
 
 
+class OptionError(TextnbError):
+    """Options that are out of range or don't go together."""
+
+
 def ignore(notice: str) -> None:
     """Drop a notice; the default for callers that pass no `notify`."""

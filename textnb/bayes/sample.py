@@ -51,7 +51,7 @@ class Sample(Tickets):
     """Rows of numbers, and no text."""
 
     rivals: Indices  # [example, rival]; -1 where there is none
-    margins: NDArray[np.float32]  # [example, rival, evidence]: the rival's less the true label's
+    margins: NDArray[np.float16]  # [example, rival, evidence]: the rival's less the true label's
     amounts: NDArray[np.float32]  # [example, amount]
     model_sizes: Floats  # how many examples the model held when each was scored
     scores: Floats  # [example, rival]: the rival's log posterior less the true label's
@@ -111,7 +111,7 @@ def left_out(engine: Engine, weighted: bool, table: Table, own: Floats, tickets:
     return Sample(
         **vars(tickets),
         rivals=rivals,
-        margins=margins,
+        margins=margins.clip(-6e4, 6e4).astype(np.float16),
         amounts=amounts.astype(np.float32),
         model_sizes=np.full(count, engine.examples.sum()),
         scores=scores[examples[:, None], rivals],

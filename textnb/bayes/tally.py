@@ -62,7 +62,7 @@ class Tally:
             slices = [(part, slice(*span)) for part, span in zip(parts, spans, strict=True)]
             cells = np.concatenate([part.cells[span] for part, span in slices])
             counts = np.concatenate([part.counts[span] for part, span in slices])
-            return self.holding(*_summed(cells, counts))
+            return self.holding(*summed(cells, counts))
 
         merged = list(in_threads(merge, zip(*cuts, strict=True)))
         return Tally(
@@ -134,7 +134,8 @@ def labels_of(cells: Keys) -> Indices:
     return (cells & CLEAR).view(np.int64)
 
 
-def _summed(cells: Keys, counts: Floats) -> tuple[Keys, Floats]:
+def summed(cells: Keys, counts: Floats) -> tuple[Keys, Floats]:
+    """The distinct cells in order, each with the sum of its counts."""
     order = cells.argsort()
     cells = cells.take(order)
     starts = run_starts(cells)

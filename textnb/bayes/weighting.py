@@ -5,14 +5,15 @@ usual value plus corrections: one for all evidence, one for each family that it 
 of its own. A ridge holds the corrections back, so a few examples move only the broad ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from textnb.arrays import Floats
 from textnb.bayes import softmax
-from textnb.bayes.distribution import Trust
-from textnb.bayes.engine import Engine, Weights
+from textnb.bayes.distribution import Trust, take_labels
+from textnb.bayes.engine import Engine, Weights, positions_in
 from textnb.bayes.sample import Sample
 
 _OWN_BIAS_LABELS = 24  # with more, the sample has too few of each: bias follows the log prior
@@ -26,10 +27,11 @@ def fit_weights(engine: Engine, sample: Sample) -> tuple[Weights, Sample]:
     """The weights, and the sample with the scores that they give its rivals."""
     usual = [column.usual_trust() for column in engine.columns.values()]
     usual_weights = np.concatenate([weights.ravel() for weights in usual])
-    is_used = sample.margins.any(axis=(0, 1))
+    margins = sample.margins.astype(np.float32)
+    is_used = margins.any(axis=(0, 1))
     families = _families(usual)[is_used]
     families = families[:, np.count_nonzero(families, axis=0) > 1]
-    margins = sample.margins[:, :, is_used]
+    margins = margins[:, :, is_used]
     broad = np.column_stack([usual_weights[is_used], families])
     broad_margins = _times(margins, broad)
 
@@ -97,3 +99,13 @@ def _by_column(engine: Engine, bias: Floats, shared: Floats, slopes: Floats) -> 
         my_slopes, slopes = np.split(slopes, [column.amounts])
         trusts[name] = Trust(mine, my_slopes)
     return Weights(bias.round(_DIGITS), trusts)
+
+
+def carried_over(weights: Weights, old: Sequence[str], new: Sequence[str]) -> Weights:
+    """The same weights for other labels; new ones get no bias."""
+    places = positions_in(old, new)
+    columns = {
+        name: Trust(trust.shared, take_labels(trust.by_label, places))
+        for name, trust in weights.columns.items()
+    }
+    return Weights(take_labels(weights.bias, places), columns)

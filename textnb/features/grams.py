@@ -24,6 +24,7 @@ FRAGMENT_SIZES = (3, 5)
 OPENING_TOKENS = 64
 CLOSING_TOKENS = 32
 _OPENING_BYTES = 2048
+_CLOSING_PLACES = np.arange(-CLOSING_TOKENS, 0)
 
 
 def kind_bits(kind: int) -> np.uint64:
@@ -84,11 +85,14 @@ def edges(tokens: Tokens, grams: list[Keys], kind: int) -> Keys:
     return (np.concatenate(keys) & ~kind_bits(1)) | kind_bits(kind)
 
 
-def closing(tokens: Tokens, words: Keys, kind: int) -> Keys:
-    """The last words of each text that has more than those."""
+def closings(tokens: Tokens, grams: list[Keys], first_kind: int) -> list[Keys]:
+    """The last words, and pairs of words, of each text that has more than those."""
     stops = tokens.bounds[1:]
-    stops = stops[stops - tokens.bounds[:-1] > CLOSING_TOKENS]
-    return words[(stops[:, None] - np.arange(CLOSING_TOKENS, 0, -1)).ravel()] | kind_bits(kind)
+    places = stops[stops - tokens.bounds[:-1] > CLOSING_TOKENS, None] + _CLOSING_PLACES
+    return [
+        gram[places[:, : CLOSING_TOKENS - kind].ravel()] ^ kind_bits(kind ^ (first_kind + kind))
+        for kind, gram in enumerate(grams[:2])
+    ]
 
 
 def _text_numbers(bounds: Indices) -> Keys:

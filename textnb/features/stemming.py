@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from textnb.errors import TextnbError
+from textnb.errors import OptionError
 from textnb.features.tokenizer import Tokens, hash_words
 
 
@@ -15,7 +15,7 @@ def stemmer(language: str) -> Callable[[bytes], bytes]:
 
     if language not in SnowballStemmer.languages:
         known = ", ".join(SnowballStemmer.languages)
-        raise TextnbError(f"there is no stemmer for {language!r}; choose from {known}")
+        raise OptionError(f"there is no stemmer for {language!r}; choose from {known}")
 
     @lru_cache(maxsize=1 << 18)
     def stem(word: bytes) -> bytes:

@@ -27,11 +27,11 @@ class Vectorizer:
     stem: str | None = None
     stop_words: tuple[str, ...] = ()
     stranded: bool = False  # a row of the matrix for each kind of feature, for the weighted method
-    cues: bool = False  # add fragments of words and the text's edges, as further kinds
+    cues: bool = False  # also fragments, and a text's edges and closing words, as further kinds
 
     @property
     def kinds(self) -> int:
-        return self.ngrams + self.cues * (len(grams.FRAGMENT_SIZES) + 2)
+        return self.ngrams + self.cues * (len(grams.FRAGMENT_SIZES) + 1 + min(self.ngrams, 2))
 
     def tokens(self, texts: Sequence[str]) -> Tokens:
         tokens = tokenize(texts)
@@ -43,12 +43,10 @@ class Vectorizer:
         """For each kind of feature, its keys in reading order."""
         keys = grams.word_grams(tokens, self.ngrams)
         if self.cues and len(tokens.hashes):
-            pieces = grams.fragments(*grams.openings(tokens), self.ngrams)
-            keys += [
-                *pieces,
-                grams.edges(tokens, keys, self.kinds - 2),
-                grams.closing(tokens, keys[0], self.kinds - 1),
-            ]
+            words = keys[:]
+            keys += grams.fragments(*grams.openings(tokens), len(keys))
+            keys += [grams.edges(tokens, words, len(keys))]
+            keys += grams.closings(tokens, words, len(keys))
         return keys
 
     def count(self, tokens: Tokens) -> Features:

@@ -1,0 +1,69 @@
+"""Dropping rare features, for a small model or to stay within memory."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from textnb.arrays import Floats, Keys
+from textnb.bayes.counts import Counts
+from textnb.bayes.engine import Engine
+from textnb.bayes.features import kinds_of
+
+# Counts held while training. At 16 bytes each, and three times that at the peak of a merge, this
+# is about 1.2 GB. Trimming goes well under it so that it isn't needed again at once.
+BUDGET = 24_000_000
+_TRIMMED = BUDGET // 2
+
+
+def pruned(engine: Engine, min_count: float = 0, max_features: int | None = None) -> Engine:
+    """With only the most frequent features, over all columns of counts."""
+    return _keeping(engine, lambda keys, counts: counts, min_count, max_features)
+
+
+def within_budget(engine: Engine) -> Engine:
+    """The engine itself if it fits, or else without its rarest features. Single words go last."""
+    if engine.load <= BUDGET or not any(isinstance(c, Counts) for c in engine.columns.values()):
+        return engine
+    features = sum(column.size for column in engine.columns.values())
+    trimmed = _keeping(engine, _favouring_words, 0, features * _TRIMMED // engine.load)
+    # Features will go on arriving, so no floor holds.
+    columns = {
+        name: replace(column, floor=0.0) if isinstance(column, Counts) else column
+        for name, column in trimmed.columns.items()
+    }
+    return replace(trimmed, columns=columns)
+
+
+def _favouring_words(keys: Keys, counts: Floats) -> Floats:
+    return counts + 4.0 * (kinds_of(keys) == 0)
+
+
+def _keeping(
+    engine: Engine, merit: Callable[[Keys, Floats], Floats], least: float, most: int | None
+) -> Engine:
+    counted = {n: column for n, column in engine.columns.items() if isinstance(column, Counts)}
+    ranks, spans = {}, {}
+    for name, column in counted.items():
+        keys, counts, spans[name] = column.tally.by_feature()
+        ranks[name] = (merit(keys, counts) + _tie_breaks(keys)) * (counts >= least)
+    every = np.concatenate([np.empty(0), *ranks.values()])
+    bar = 0.0
+    if most is not None and most < len(every):
+        every.partition(-most - 1)
+        bar = every[-most - 1]
+    floor = max(least, np.round(bar))
+    columns = {
+        name: replace(
+            column,
+            tally=column.tally.only((ranks[name] > bar).repeat(spans[name])),
+            floor=float(max(floor, column.floor)),
+        )
+        for name, column in counted.items()
+    }
+    return replace(engine, columns=engine.columns | columns)
+
+
+def _tie_breaks(keys: Keys) -> Floats:
+    """Small amounts that put shorter n-grams first, so none outlives its parts; then by hash."""
+    return (16 - kinds_of(keys) - keys / 2.0**64) / 4096

@@ -1,0 +1,104 @@
+"""Counting a stream of examples. Lessons add up, whichever thread or machine counted them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from textnb.bayes.distribution import Targets
+from textnb.bayes.engine import Engine, positions_in
+from textnb.bayes.features import MAX_LABELS
+from textnb.bayes.pruning import within_budget
+from textnb.bayes.sample import Tickets
+from textnb.errors import TextnbError
+from textnb.features.lexicon import WordCollector
+from textnb.features.tokenizer import mix
+from textnb.model.ledger import Ledger
+from textnb.model.records import Examples
+from textnb.model.reservoir import LEAST_COST, MOST_COST, Reservoir
+from textnb.model.schema import Schema
+from textnb.parallel import in_threads
+
+# Batches wait to be merged until they hold as many counts as the total so far, and at least this
+# many, so that each count is merged only a few times.
+_PENDING_LOAD = 16_000_000
+_PENDING_BATCHES = 48  # each also holds its records until then
+
+
+@dataclass(frozen=True)
+class Lesson:
+    engine: Engine
+    ledger: Ledger
+    reservoir: Reservoir
+    records: int
+    words: frozenset[bytes] = frozenset()
+    is_trimmed: bool = False  # rare n-grams were dropped to stay within the memory budget
+
+    def plus(self, others: Sequence["Lesson"], schema: Schema) -> "Lesson":
+        check_labels({label for part in (self, *others) for label in part.engine.labels})
+        engine = self.engine.plus([other.engine for other in others])
+        trimmed = within_budget(engine)
+        return Lesson(
+            trimmed,
+            self.ledger.plus([other.ledger for other in others]),
+            self.reservoir.plus([other.reservoir for other in others], schema),
+            self.records + sum(other.records for other in others),
+            self.words.union(*(other.words for other in others)),
+            trimmed is not engine or any(part.is_trimmed for part in (self, *others)),
+        )
+
+
+def count(schema: Schema, batches: Iterable[Examples]) -> Lesson | None:
+    """Everything that the examples teach; None if there are none."""
+    collector = WordCollector(schema.settings.stem)
+    count_batch = partial(_count_batch, schema, schema.blank_engine(), collector)
+    lessons: list[Lesson] = []
+    for lesson in in_threads(count_batch, _numbered(batches)):
+        lessons.append(lesson)
+        pending = sum(part.engine.load for part in lessons[1:])
+        is_heavy = pending > max(_PENDING_LOAD, lessons[0].engine.load)
+        if is_heavy or len(lessons) > _PENDING_BATCHES:
+            lessons = [lessons[0].plus(lessons[1:], schema)]
+    if not lessons:
+        return None
+    return replace(lessons[0].plus(lessons[1:], schema), words=frozenset(collector.words))
+
+
+def check_labels(labels: set[str]) -> None:
+    if len(labels) > MAX_LABELS:
+        raise TextnbError(
+            f"there are over {MAX_LABELS:,} different labels, more than a model can hold; "
+            "check that --label names the right column"
+        )
+
+
+def _numbered(batches: Iterable[Examples]) -> Iterator[tuple[int, Examples]]:
+    """Each batch that isn't empty, with the number of examples before it."""
+    before = 0
+    for examples in filter(len, batches):
+        yield before, examples
+        before += len(examples)
+
+
+def _count_batch(
+    schema: Schema, blank: Engine, collector: WordCollector, numbered: tuple[int, Examples]
+) -> Lesson:
+    before, examples = numbered
+    records, labels = examples.records, tuple(sorted(set(examples.labels)))
+    weights = None if examples.weight == 1 else np.full(len(examples), examples.weight)
+    targets = Targets(positions_in(labels, examples.labels), len(labels), weights)
+    tokens, costs = schema.tokens(records), np.zeros(len(examples))
+    for column in tokens.values():
+        collector.add(column)
+        costs += np.diff(column.bounds)
+    digests = draws = schema.digests(records, tokens)
+    if not schema.groups_repeats:
+        draws = mix(digests + np.arange(before, before + len(examples), dtype=np.uint64))
+    tickets = Tickets(digests, draws, targets.labels, costs.clip(LEAST_COST, MOST_COST))
+    return Lesson(
+        blank.gather(schema.table(records, tokens), labels, targets),
+        Ledger.of(digests, labels, targets),
+        Reservoir(labels, tickets, records),
+        len(examples),
+    )

@@ -1,0 +1,180 @@
+"""The model as the library presents it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from textnb.errors import Notify, OptionError, TextnbError
+from textnb.files import StrPath
+from textnb.model import state as states
+from textnb.model import storage
+from textnb.model.lesson import count
+from textnb.model.options import course_for, reading_options, split_options
+from textnb.model.predictions import Predictions
+from textnb.model.python_input import as_batches, is_pandas
+from textnb.model.records import Examples, Records
+from textnb.model.state import State
+from textnb.model.teaching import Changes, held, unknown_mail
+from textnb.parallel import in_threads
+from textnb.sources.records import Batch
+
+if TYPE_CHECKING:
+    from textnb.model.explanation import Explanation
+
+BUILT_IN = ("sentiment", "spam")
+_BUILT_IN_FOLDER = Path(__file__).parents[1] / "pretrained"
+
+
+class Model:
+    """A trained classifier. Get one from `textnb.train`, `textnb.load` or `textnb.merge`.
+
+    Wherever a method takes `data`, it is a text, an iterable of texts, a DataFrame, a dict for
+    one row, or one or more `pathlib.Path`s, which are read as on the command line.
+    """
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    def __repr__(self) -> str:
+        method, examples = self.state.schema.settings.method, self.state.engine.examples.sum()
+        return f"<textnb.Model: {method}, {len(self.labels)} labels, {examples:,.0f} examples>"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.state.engine.labels
+
+    def classify(self, data: Any, min_confidence: float = 0.0, **options: Any) -> Any:
+        """A dict for each record, or for a DataFrame or Series a DataFrame with the same index."""
+        batches = as_batches(data, None, reading_options(options) if options else None)
+        records = [r for _, found in self.predict(batches) for r in found.records(min_confidence)]
+        if not (is_pandas(data) or is_pandas(data, "Series")):
+            return records
+        import pandas as pd
+
+        names = (
+            None if records else ["source", "prediction", "confidence", "log_odds", "probabilities"]
+        )
+        return pd.DataFrame(records, data.index, names)
+
+    def predict(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Predictions]]:
+        """Each batch with its results, streaming."""
+
+        def score(item: tuple[Batch, Records]) -> tuple[Batch, Predictions]:
+            return item[0], Predictions(item[0].sources, self.labels, self.state.scores(item[1]))
+
+        return in_threads(score, self.state.schema.read(batches))
+
+    def explain(self, data: Any) -> "Explanation":
+        """Why one record gets its label."""
+        explanations = self.explanations(as_batches(data))
+        first = next(explanations, None)
+        if first is None or next(explanations, None):
+            raise TextnbError("explain takes exactly one record; call it for each")
+        return first
+
+    def explanations(self, batches: Iterable[Batch]) -> Iterator["Explanation"]:
+        from textnb.model.explanation import explain
+
+        for batch, records in self.state.schema.read(batches):
+            for place, source in enumerate(batch.sources):
+                yield explain(self.state, records.take(np.array([place])), source)
+
+    def inspect(self, top: int = 20) -> dict[str, Any]:
+        """The model's settings and counts, and each label's `top` most telling features."""
+        from textnb.model.inspection import describe
+
+        return describe(self.state, top)
+
+    def learn(
+        self, data: Any, labels: Iterable[Any] | None = None, weight: float = 1, **options: Any
+    ) -> Changes:
+        """Add examples, each counting `weight` times. Known mail is skipped or relabelled."""
+        state, changes, course = self.state, Changes(), course_for(data, labels, options)
+        examples = _weighted(course.examples(state.schema), weight)
+        moved: list[Examples] = []
+        added = count(state.schema, unknown_mail(examples, state.ledger, changes, moved))
+        if added:
+            self.state = states.changed(state, added, count(state.schema, moved))
+            _report_trimming(self.state, state.is_trimmed, course.notify)
+        return changes
+
+    def forget(
+        self, data: Any, labels: Iterable[Any] | None = None, weight: float = 1, **options: Any
+    ) -> int:
+        """Take out examples that were learned, and say how many. If any wasn't, nothing changes."""
+        state = self.state
+        if state.history is None:
+            raise TextnbError(
+                "a pruned or built-in model keeps no record of its examples, so it can't forget; "
+                "train again without them"
+            )
+        examples = _weighted(course_for(data, labels, options).examples(state.schema), weight)
+        lesson = count(state.schema, held(examples, state.schema, state.ledger))
+        assert lesson is not None  # a course with no examples is an error
+        if not state.ledger.covers(lesson.ledger):
+            raise TextnbError(
+                "the input has an example more often than the model learned it, so nothing was "
+                "forgotten; remove the repeats"
+            )
+        self.state = states.changed(state, None, lesson)
+        return lesson.records
+
+    def save(self, path: StrPath) -> None:
+        storage.save(self.state, path)
+
+
+def train(data: Any, labels: Iterable[Any] | None = None, **options: Any) -> Model:
+    """Train on texts and their labels, on a DataFrame with `label=COLUMN`, or on paths.
+
+    The options are those of `textnb train`, with underscores.
+    """
+    settings, rest = split_options(options)
+    course = course_for(data, labels, rest)
+    schema = course.schema(settings)
+    lesson = count(schema, course.examples(schema))
+    assert lesson is not None  # a course with no examples is an error
+    state = states.taught(schema, lesson)
+    _report_trimming(state, False, course.notify)
+    return Model(state)
+
+
+def load(model: StrPath) -> Model:
+    """Open a model file, or a built-in model by name."""
+    return Model(storage.load(model_path(model)))
+
+
+def model_path(model: StrPath) -> Path:
+    """The built-in model of this name, unless a model file has that very name."""
+    is_built_in = os.fspath(model) in BUILT_IN and not storage.is_model(model)
+    if not is_built_in and not os.path.lexists(model):
+        raise TextnbError(
+            f"{model}: no such model; give a model file or one of {', '.join(BUILT_IN)}"
+        )
+    return _BUILT_IN_FOLDER / f"{model}.tnb" if is_built_in else Path(model)
+
+
+def merge(models: Iterable[Model]) -> Model:
+    """One model with the examples of all. They need the same settings and columns."""
+    if not (parts := [model.state for model in models]):
+        raise OptionError("merge needs at least one model")
+    for number, state in enumerate(parts[1:], 2):
+        if difference := parts[0].schema.difference(state.schema):
+            raise TextnbError(
+                f"models 1 and {number} differ in {difference}; train them with the same options"
+            )
+    return Model(states.merged(parts))
+
+
+def _weighted(batches: Iterable[Examples], weight: float) -> Iterator[Examples]:
+    if not 0 < weight <= 1e9:
+        raise OptionError("--weight must be a number above 0, and at most a billion")
+    return (replace(examples, weight=float(weight)) for examples in batches)
+
+
+def _report_trimming(state: State, was_trimmed: bool, notify: Notify) -> None:
+    if state.is_trimmed and not was_trimmed:
+        notify("the vocabulary outgrew its memory budget, so the rarest n-grams were dropped")

@@ -1,0 +1,88 @@
+"""What the library is handed, as batches: texts, a DataFrame, or paths."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from textnb.errors import Notify, TextnbError, ignore
+from textnb.sources import ReadOptions, from_frame, read
+from textnb.sources.batches import Numbered
+from textnb.sources.cells import as_cell
+from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch
+
+_NO_MORE = object()
+
+
+def is_pandas(data: object, kind: str = "DataFrame") -> bool:
+    # If pandas was never imported, this can't be one of its objects.
+    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], kind))
+
+
+def as_batches(
+    data: Any,
+    labels: Iterable[Any] | None = None,
+    options: ReadOptions | None = None,
+    notify: Notify = ignore,
+) -> Iterator[Batch]:
+    """A string is a text, a `Path` is an input as on the command line, and a dict is a row."""
+    if isinstance(data, str | os.PathLike | dict):
+        data, labels = [data], [labels] if isinstance(labels, str) else labels
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    if isinstance(first, os.PathLike):
+        batches = read([os.fspath(path) for path in data], options or ReadOptions(), notify)
+    elif isinstance(first, dict):
+        import pandas as pd
+
+        batches = from_frame(pd.DataFrame(data, dtype=object))
+    else:
+        batches = from_frame(data) if is_pandas(data) else _text_batches(data)
+    return batches if labels is None else _labelled(batches, labels)
+
+
+def _text_batches(texts: Iterable[Any]) -> Iterator[Batch]:
+    chunk: list[str] = []
+    first, characters = 1, 0
+    for text in texts:
+        chunk.append(text if type(text) is str else _as_text(text, first + len(chunk)))
+        characters += len(chunk[-1])
+        if characters >= BATCH_CHARACTERS or len(chunk) == BATCH_RECORDS:
+            yield _text_batch(chunk, first)
+            first, chunk, characters = first + len(chunk), [], 0
+    if chunk:
+        yield _text_batch(chunk, first)
+
+
+def _text_batch(texts: list[str], first: int) -> Batch:
+    return Batch(
+        "text", "texts", Numbered("texts", range(first, first + len(texts))), {"text": texts}
+    )
+
+
+def _as_text(value: Any, number: int) -> str:
+    if not isinstance(value, str) and isinstance(value, Iterable):
+        raise TextnbError(
+            f"texts:{number}: is of type {type(value).__name__}, not a string; "
+            "pass strings, or a DataFrame for a table"
+        )
+    return _as_cell(value)
+
+
+def _as_cell(value: Any) -> str:
+    is_missing = "pandas" in sys.modules and sys.modules["pandas"].isna(value) is True
+    return "" if is_missing or value != value else as_cell(value)
+
+
+def _labelled(batches: Iterable[Batch], labels: Iterable[Any]) -> Iterator[Batch]:
+    if isinstance(labels, str):
+        raise TextnbError(f"give one label for each record, or name a column with label={labels!r}")
+    labels = iter(labels)
+    for batch in batches:
+        mine = [x if type(x) is str else _as_cell(x) for x in islice(labels, len(batch))]
+        if len(mine) < len(batch):
+            raise TextnbError(f"{batch.sources[len(mine)]}: the labels ran out; give one for each")
+        yield replace(batch, labels=mine)
+    if next(labels, _NO_MORE) is not _NO_MORE:
+        raise TextnbError("there are more labels than records; give one for each")

@@ -1,0 +1,68 @@
+"""The examples set aside during counting, to be scored once everything is counted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from textnb.arrays import Floats, Indices
+from textnb.bayes.engine import Engine, positions_in
+from textnb.bayes.sample import Sample, Tickets, left_out
+from textnb.model.ledger import Ledger
+from textnb.model.records import Records
+from textnb.model.schema import Schema
+from textnb.parallel import in_threads
+
+# A sample's cost is in tokens. It holds 8,000 short examples, and never fewer than 200 long ones.
+LEAST_COST, MOST_COST = 250, 10_000
+_BUDGET = 8000 * LEAST_COST
+_BLOCK_COST = 150_000  # scored together by one thread
+_MANY_LABELS = 25  # from here, scoring slows with each label, so the sample and its blocks shrink
+
+
+def budget(schema: Schema, n_labels: int) -> float:
+    if schema.is_mail:
+        return 3 * _BUDGET  # the spam cutoff is read off the rarest thousandth of the ham
+    return (
+        _BUDGET
+        * max(min(_MANY_LABELS / n_labels, 1), 0.25)
+        / (1 if schema.settings.is_weighted else 2)
+    )
+
+
+def own_share(schema: Schema, copies: Floats, labels: Indices) -> Floats:
+    """What to leave out of the counts for examples that the ledger holds so often."""
+    if schema.groups_repeats:
+        return copies
+    return np.minimum(copies, 1) * (labels[:, None] == np.arange(copies.shape[1]))
+
+
+@dataclass(frozen=True)
+class Reservoir:
+    labels: tuple[str, ...]
+    tickets: Tickets
+    records: Records
+
+    def plus(self, others: Sequence["Reservoir"], schema: Schema) -> "Reservoir":
+        parts = [self, *others]
+        labels = sorted({label for part in parts for label in part.labels})
+        tickets = Tickets.joined([part._tickets_for(labels) for part in parts])
+        kept = tickets.winners(budget(schema, len(labels)))
+        records = Records.joined([part.records for part in parts])
+        return Reservoir(tuple(labels), tickets.only(kept), records.take(kept))
+
+    def scored(self, schema: Schema, engine: Engine, ledger: Ledger) -> Sample:
+        """Each example's evidence under an engine that has learned it, with its share left out."""
+        tickets = self._tickets_for(engine.labels)
+
+        def score(block: Indices) -> Sample:
+            mine, table = tickets.only(block), schema.table(self.records.take(block))
+            own = own_share(schema, ledger.copies(mine.digests, engine.labels), mine.labels)
+            return left_out(engine, schema.settings.is_weighted, table, own, mine)
+
+        block_cost = _BLOCK_COST * min(_MANY_LABELS / len(engine.labels), 1)
+        cuts = np.diff(tickets.costs.cumsum() // block_cost).nonzero()[0] + 1
+        return Sample.joined(list(in_threads(score, np.split(np.arange(len(self.records)), cuts))))
+
+    def _tickets_for(self, labels: Sequence[str]) -> Tickets:
+        return replace(self.tickets, labels=positions_in(labels, self.labels)[self.tickets.labels])

@@ -1,0 +1,162 @@
+"""A model's columns and settings: everything needed to turn input into what its engine takes."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from textnb.arrays import Floats, Keys
+from textnb.bayes.bernoulli import Bernoulli
+from textnb.bayes.categorical import Categorical
+from textnb.bayes.complement import Complement
+from textnb.bayes.distribution import Distribution
+from textnb.bayes.engine import Engine, Table
+from textnb.bayes.gaussian import Gaussian
+from textnb.bayes.multinomial import Multinomial
+from textnb.bayes.neighbourhood import Neighbourhood
+from textnb.bayes.ratios import Ratios
+from textnb.bayes.tally import Tally
+from textnb.errors import TextnbError
+from textnb.features import digests
+from textnb.features.columns import Layout
+from textnb.features.tokenizer import Tokens
+from textnb.features.vectorizer import Vectorizer
+from textnb.model.records import Records
+from textnb.model.settings import Settings
+from textnb.sources.records import Batch
+
+_COUNTS = {"multinomial": Multinomial, "bernoulli": Bernoulli, "complement": Complement}
+_SIZE_SETTINGS = ("min_count", "max_features")
+
+
+@dataclass(frozen=True)
+class Schema:
+    settings: Settings
+    layout: Layout
+    is_mail: bool = False
+
+    @classmethod
+    def for_mail(cls, settings: Settings) -> "Schema":
+        from textnb.features.mail import FIELDS
+
+        return cls(settings, Layout(None, dict.fromkeys(FIELDS, "text")), is_mail=True)
+
+    def names(self, kind: str) -> list[str]:
+        return [name for name in self.layout.columns if self.layout.columns[name] == kind]
+
+    @cached_property
+    def vectorizers(self) -> dict[str, Vectorizer]:
+        """One for each text column."""
+        settings = self.settings
+        # Fragments would bring back the endings and the words that the user asked to be rid of.
+        cues = settings.is_weighted and not settings.stem and not settings.stop_words
+        vectorizer = Vectorizer(
+            settings.ngrams,
+            settings.term_counts,
+            settings.stem,
+            settings.stop_words,
+            stranded=settings.is_weighted,
+            cues=cues and not self.is_mail,
+        )
+        return dict.fromkeys(self.names("text"), vectorizer)
+
+    @property
+    def groups_repeats(self) -> bool:
+        """Equal texts are one observation made twice; equal rows of a table are two."""
+        return bool(self.vectorizers)
+
+    @property
+    def neighbourhood(self) -> str:
+        """The name of the engine's column that stands for all the numbers, given a radius."""
+        return ", ".join(self.names("number")) if self.settings.radius else ""
+
+    def difference(self, other: "Schema") -> str:
+        """What keeps two models from being merged; "" if nothing does."""
+        if self.layout.columns != other.layout.columns or self.is_mail != other.is_mail:
+            mine, theirs = (
+                ", ".join(f"{name}={kind}" for name, kind in schema.layout.columns.items())
+                for schema in (self, other)
+            )
+            return f"their columns ({mine} and {theirs})"
+        for name, value in vars(self.settings).items():
+            if name not in _SIZE_SETTINGS and value != (theirs := getattr(other.settings, name)):
+                values = "" if name == "stop_words" else f" ({value} and {theirs})"
+                return f"--{name.replace('_', '-')}{values}"
+        return ""
+
+    def blank_engine(self) -> Engine:
+        settings = self.settings
+        if settings.radius and not self.neighbourhood:
+            raise TextnbError("--radius needs a table with columns of numbers, and there are none")
+        counts = Ratios if settings.is_weighted else _COUNTS[settings.distribution]
+        columns: dict[str, Distribution[Any]] = {}
+        for name, kind in self.layout.columns.items():
+            if kind == "text":
+                tally = Tally.empty(self.vectorizers[name].kinds)
+                columns[name] = counts(settings.alpha, tally=tally)
+            elif kind == "category":
+                columns[name] = Categorical(alpha=settings.alpha)
+            elif settings.radius:
+                columns[self.neighbourhood] = Neighbourhood(
+                    radius=settings.radius, alpha=settings.alpha
+                )
+            else:
+                columns[name] = Gaussian()
+        return Engine(columns)
+
+    def read(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Records]]:
+        return ((batch, self.records(batch)) for batch in batches)
+
+    def records(self, batch: Batch) -> Records:
+        if batch.kind == "mail":
+            return self._mail_records(batch)
+        if not self.is_mail:
+            return Records(self.layout.extract(batch))
+        # To a model of mail, a bare text is a body.
+        bodies = Layout(None, {"text": "text"}).extract(batch)["text"]
+        blank = {name: [""] * len(batch) for name in self.layout.columns}
+        return Records({**blank, "body": bodies})
+
+    def tokens(self, records: Records) -> dict[str, Tokens]:
+        return {
+            name: vectorizer.tokens(cast(list[str], records.columns[name]))
+            for name, vectorizer in self.vectorizers.items()
+        }
+
+    def table(self, records: Records, tokens: dict[str, Tokens] | None = None) -> Table:
+        """The engine's input. Pass the records' tokens if they are at hand."""
+        table: dict[str, Any] = dict(records.columns)
+        for name, column in (tokens or self.tokens(records)).items():
+            table[name] = self.vectorizers[name].count(column)
+        if self.settings.radius:
+            table[self.neighbourhood] = np.column_stack([table[n] for n in self.names("number")])
+        return table
+
+    def digests(self, records: Records, tokens: dict[str, Tokens] | None = None) -> Keys:
+        """Equal for records that are the same example, however they were saved."""
+        if self.is_mail and records.identities is not None:
+            return records.identities
+        tokens = tokens or self.tokens(records)
+
+        def digest(name: str) -> Keys:
+            if name in tokens:
+                return digests.text_digests(tokens[name])
+            if isinstance(cells := records.columns[name], list):
+                return digests.category_digests(cells)
+            return digests.number_digests(cast(Floats, cells))
+
+        return digests.combined(map(digest, sorted(self.layout.columns)))
+
+    def _mail_records(self, batch: Batch) -> Records:
+        from textnb.features.mail import FIELDS, digest_and_fields
+
+        identities, rows = zip(*(digest_and_fields(m.raw) for m in batch.messages), strict=True)
+        fields = dict(zip(FIELDS, map(list, zip(*rows, strict=True)), strict=True))
+        if self.is_mail:
+            return Records({**fields}, np.array(identities, np.uint64))
+        # To a model of texts, a mail is its subject and body.
+        texts = list(map("\n".join, zip(fields["subject"], fields["body"], strict=True)))
+        as_text = Batch("text", batch.origin, batch.sources, {"text": texts})
+        return Records(self.layout.extract(as_text))

@@ -1,0 +1,90 @@
+"""The options that shape a model, with their defaults filled in and their conflicts refused."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from textnb.errors import OptionError
+from textnb.features.stemming import stemmer
+from textnb.features.vectorizer import MAX_NGRAMS
+
+METHODS = ("weighted", "plain")
+DISTRIBUTIONS = ("multinomial", "bernoulli", "complement")
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str
+    distribution: str
+    ngrams: int
+    alpha: float
+    term_counts: bool
+    stem: str | None
+    stop_words: tuple[str, ...]
+    radius: float | None
+    min_count: int
+    max_features: int | None
+
+    @classmethod
+    def of(
+        cls,
+        method: str | None = None,
+        distribution: str | None = None,
+        ngrams: int | None = None,
+        alpha: float = 1.0,
+        term_counts: bool = False,
+        stem: str | None = None,
+        stop_words: Iterable[str] = (),
+        radius: float | None = None,
+        min_count: int = 1,
+        max_features: int | None = None,
+    ) -> "Settings":
+        is_textbook = distribution is not None or radius is not None or alpha == 0
+        method = method or ("plain" if is_textbook else "weighted")
+        distribution = distribution or "multinomial"
+        ngrams = (1 if method == "plain" else 3) if ngrams is None else ngrams
+        problems = {
+            f"--method must be one of {', '.join(METHODS)}": method not in METHODS,
+            f"--distribution must be one of {', '.join(DISTRIBUTIONS)}": (
+                distribution not in DISTRIBUTIONS
+            ),
+            f"--distribution, --radius and --alpha 0 go with --method plain, not {method}": (
+                method != "plain" and (distribution != "multinomial" or radius or not alpha)
+            ),
+            f"--ngrams must be from 1 to {MAX_NGRAMS}": ngrams not in range(1, MAX_NGRAMS + 1),
+            "--alpha must be a number from 0 up": not 0 <= alpha < math.inf,
+            "--radius must be a number above 0": radius is not None and not 0 < radius < math.inf,
+            "the Bernoulli distribution sees presence only; leave out --term-counts": (
+                term_counts and distribution == "bernoulli"
+            ),
+            "--min-count and --max-features must be 1 or more": (
+                min_count < 1 or (max_features is not None and max_features < 1)
+            ),
+            "stop_words must be a list of words, not one string": isinstance(stop_words, str),
+        }
+        for problem, applies in problems.items():
+            if applies:
+                raise OptionError(problem)
+        if stem:
+            stemmer(stem := stem.lower())
+        stops = tuple(sorted(set(stop_words)))
+        return cls(
+            method,
+            distribution,
+            int(ngrams),
+            float(alpha),
+            bool(term_counts),
+            stem,
+            stops,
+            radius,
+            min_count,
+            max_features,
+        )
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.method == "weighted"
+
+    @property
+    def prunes(self) -> bool:
+        return self.min_count > 1 or self.max_features is not None

@@ -1,0 +1,134 @@
+"""Labelled input as a stream of examples: to train on, to learn or to forget."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+import numpy as np
+
+from textnb.errors import Notify, TextnbError, ignore
+from textnb.features.columns import ColumnOptions, choose_layout
+from textnb.features.labels import Labeler, LabelMap
+from textnb.model.ledger import Ledger
+from textnb.model.records import Examples
+from textnb.model.schema import Schema
+from textnb.model.settings import Settings
+from textnb.sources.records import Batch
+
+
+@dataclass
+class Course:
+    """One pass over labelled batches, with the options that say where columns and labels are."""
+
+    batches: Iterable[Batch]
+    columns: ColumnOptions = field(default_factory=ColumnOptions)
+    label_map: LabelMap = field(default_factory=LabelMap)
+    notify: Notify = ignore
+
+    def schema(self, settings: Settings) -> Schema:
+        """Choose a new model's columns from the first batch, which isn't used up."""
+        batches = iter(self.batches)
+        if (first := next(batches, None)) is None:
+            raise TextnbError("the input has no examples")
+        self.batches = chain([first], batches)
+        if first.kind == "mail":
+            return Schema.for_mail(settings)
+        return Schema(settings, choose_layout(first, self.columns, self.notify))
+
+    def labelled(self, schema: Schema) -> Iterator[tuple[Batch, Examples]]:
+        """Every batch beside all its records; those to skip have the label ""."""
+        labeler = Labeler(schema.layout, self.label_map, self.columns.label)
+        origin, has_labels = "the input", False
+        for batch, records in schema.read(self.batches):
+            labels, origin = labeler.labels(batch), batch.origin
+            if any(message.problem for message in batch.messages):
+                labels = [
+                    "" if m.problem else x for x, m in zip(labels, batch.messages, strict=True)
+                ]
+            has_labels |= any(labels)
+            yield batch, Examples(records, labels, batch.sources)
+        if not has_labels:
+            raise TextnbError(
+                f"{origin}: "
+                + (
+                    "--map drops every label; keep at least two"
+                    if labeler.dropped
+                    else "no record has a label; give LABEL=PATH, a folder with a subfolder for "
+                    "each label, or a table with a label column"
+                )
+            )
+        labeler.report(self.notify)
+
+    def examples(self, schema: Schema) -> Iterator[Examples]:
+        """The records that have labels. A mail that comes twice is given once."""
+        seen: set[int] = set()
+        repeats = 0
+        for _, examples in self.labelled(schema):
+            kept = [place for place, label in enumerate(examples.labels) if label]
+            if (identities := examples.records.identities) is not None:
+                digests, labelled = identities.tolist(), len(kept)
+                firsts = {digests[p]: p for p in reversed(kept) if digests[p] not in seen}
+                kept = sorted(firsts.values())
+                seen.update(firsts)
+                repeats += labelled - len(kept)
+            if kept:
+                yield examples if len(kept) == len(examples) else examples.take(np.array(kept))
+        if repeats:
+            self.notify(f"skipped as repeats of mail already read: {repeats:,}")
+
+
+@dataclass
+class Changes:
+    """How many examples a `learn` added, moved to another label, and skipped as known."""
+
+    added: int = 0
+    moved: int = 0
+    skipped: int = 0
+
+
+def unknown_mail(
+    batches: Iterable[Examples], ledger: Ledger, changes: Changes, moved: list[Examples]
+) -> Iterator[Examples]:
+    """Leave out mail that the ledger has under the same label. What it has under another is given,
+    and also put in `moved` with its old label and weight. Anything but mail passes through."""
+    for examples in batches:
+        if (identities := examples.records.identities) is None or not ledger.labels:
+            changes.added += len(examples)
+            yield examples
+            continue
+        copies = ledger.copies(identities, ledger.labels)
+        old = np.array(ledger.labels, object)[copies.argmax(axis=1)]
+        is_known = copies.any(axis=1)
+        is_moved = is_known & (old != np.array(examples.labels, object))
+        changes.added += int((~is_known).sum())
+        changes.moved += int(is_moved.sum())
+        changes.skipped += int((is_known & ~is_moved).sum())
+        moved += _as_learned(examples.take(is_moved.nonzero()[0]), ledger)
+        yield examples.take((is_moved | ~is_known).nonzero()[0])
+
+
+def held(batches: Iterable[Examples], schema: Schema, ledger: Ledger) -> Iterator[Examples]:
+    """The examples as they were learned; an error at the first that wasn't. Mail is found under
+    whichever label it has in the ledger, and other examples only under the one they come with."""
+    for examples in batches:
+        copies = ledger.copies(schema.digests(examples.records), [*ledger.labels, ""])
+        if examples.records.identities is None:
+            column = {label: place for place, label in enumerate(ledger.labels)}
+            columns = [column.get(label, -1) for label in examples.labels]
+            copies = copies[np.arange(len(copies)), columns][:, None]
+        if len(absent := (~copies.any(axis=1)).nonzero()[0]):
+            raise TextnbError(
+                f"{examples.sources[absent[0]]}: the model has not learned this example as "
+                f"{examples.labels[absent[0]]!r}, so nothing was forgotten; leave it out"
+            )
+        yield from (
+            [examples] if examples.records.identities is None else _as_learned(examples, ledger)
+        )
+
+
+def _as_learned(mail: Examples, ledger: Ledger) -> Iterator[Examples]:
+    assert mail.records.identities is not None
+    copies = ledger.copies(mail.records.identities, ledger.labels)
+    for weight in np.unique(copies[copies > 0]).tolist():
+        places, labels = (copies == weight).nonzero()
+        yield replace(mail.take(places), labels=[ledger.labels[n] for n in labels], weight=weight)
