@@ -1,0 +1,1 @@
+"""Benchmarks that print Markdown. `python -m scripts.benchmarks --help` lists them."""

@@ -1,0 +1,52 @@
+"""Where the public corpora are, and reading them. corpora/README.md credits each."""
+
+import csv
+import gzip
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[2]
+CORPORA = ROOT.parent / "shared" / "corpora"
+
+
+class Corpus(NamedTuple):
+    texts: list[str]
+    labels: list[str]
+
+    def take(self, places: Iterable[int]) -> "Corpus":
+        chosen = list(places)
+        return Corpus([self.texts[p] for p in chosen], [self.labels[p] for p in chosen])
+
+
+def corpus_path(name: str) -> Path:
+    """Of a file such as "mail/spamassassin-ham.mbox.gz". Exits if it is missing."""
+    if not (path := CORPORA / name).exists():
+        sys.exit(f"{path}: not found; corpora/README.md says what belongs there")
+    return path
+
+
+def read_corpus(name: str) -> Corpus:
+    """A `label,text` table, named like "text/imdb-train"."""
+    csv.field_size_limit(1 << 30)
+    with gzip.open(corpus_path(f"{name}.csv.gz"), "rt", encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return Corpus([row["text"] for row in rows], [row["label"] for row in rows])
+
+
+def read_split(name: str) -> tuple[Corpus, Corpus]:
+    """The training and test parts of a set such as "imdb"."""
+    return read_corpus(f"text/{name}-train"), read_corpus(f"text/{name}-test")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)
+    return path
+
+
+def write_corpus(path: Path, corpus: Corpus) -> Path:
+    return write_csv(path, ["label", "text"], zip(corpus.labels, corpus.texts, strict=True))

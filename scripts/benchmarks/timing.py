@@ -1,0 +1,102 @@
+"""Timing whole processes, and calls within this one."""
+
+import os
+import shlex
+import subprocess
+import sys
+import timeit
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from scripts.benchmarks.corpora import ROOT
+
+Command = Sequence[str | Path]
+
+PYTHON = sys.executable
+TEXTNB = Path(sys.executable).with_name("textnb")
+
+# A child's peak memory starts from its parent's, so a bare interpreter starts the command.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss)
+sys.exit(status != 0)
+"""
+_WARM_UP = """
+import compileall, pandas, rich.progress, click, chardet, isal.igzip, selectolax.lexbor
+import sklearn.feature_extraction.text, sklearn.model_selection, sklearn.naive_bayes
+import sklearn.compose, sklearn.pipeline, sklearn.preprocessing
+for folder in "textnb", "scripts":
+    compileall.compile_dir(folder, quiet=1)
+"""
+_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+class Cost(NamedTuple):
+    seconds: float  # by the wall clock
+    megabytes: float  # resident at the peak
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
+
+
+def time_process(
+    command: Command, runs: int = 3, before: Callable[[], object] | None = None
+) -> Cost:
+    """The fastest of some runs, start-up included. `before` prepares each, off the clock.
+
+    Standard output is thrown away, and a command that fails ends the benchmark.
+    """
+    costs = []
+    for _ in range(runs):
+        if before:
+            before()
+        seconds, peak = _output([PYTHON, "-S", "-c", _LAUNCHER], command, _environment()).split()
+        costs.append(Cost(float(seconds), int(peak) * _MAXRSS_BYTES / 1e6))
+    return min(costs)
+
+
+def run(command: Command) -> str:
+    """A command's standard output, untimed."""
+    return _output([], command, _environment())
+
+
+def time_call(call: Callable[[], object], runs: int = 3, calls: int = 1) -> float:
+    """Seconds for one call, in the fastest of some runs of `calls` each."""
+    return min(timeit.repeat(call, repeat=runs, number=calls)) / calls
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="textnb-benchmark-") as folder:
+        yield Path(folder)
+
+
+@cache
+def _environment() -> dict[str, str]:
+    """One in which every program runs from compiled bytecode, as after `pip install`."""
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    _output([], [PYTHON, "-c", _WARM_UP], environment)
+    return environment
+
+
+def _output(launcher: Command, command: Command, environment: dict[str, str]) -> str:
+    done = subprocess.run(
+        [*launcher, *command],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        cwd=ROOT,
+        env=environment,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        sys.exit(f"{shlex.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
+    return done.stdout
