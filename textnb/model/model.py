@@ -64,7 +64,10 @@ class Model:
         """Each batch with its results, streaming."""
 
         def score(item: tuple[Batch, Records]) -> tuple[Batch, Predictions]:
-            return item[0], Predictions(item[0].sources, self.labels, self.state.scores(item[1]))
+            batch, records = item
+            return batch, Predictions(
+                self.state, records, batch.sources, self.state.scores(records)
+            )
 
         return in_threads(score, self.state.schema.read(batches))
 
@@ -93,6 +96,7 @@ class Model:
         self, data: Any, labels: Iterable[Any] | None = None, weight: float = 1, **options: Any
     ) -> Changes:
         """Add examples, each counting `weight` times. Known mail is skipped or relabelled."""
+        self.state.require_counts("learn")
         state, changes, course = self.state, Changes(), course_for(data, labels, options)
         examples = _weighted(course.examples(state.schema), weight)
         moved: list[Examples] = []
@@ -107,6 +111,7 @@ class Model:
     ) -> int:
         """Take out examples that were learned, and say how many. If any wasn't, nothing changes."""
         state = self.state
+        state.require_counts("forget")
         if state.history is None:
             raise TextnbError(
                 "a pruned or built-in model keeps no record of its examples, so it can't forget; "
@@ -161,7 +166,8 @@ def merge(models: Iterable[Model]) -> Model:
     """One model with the examples of all. They need the same settings and columns."""
     if not (parts := [model.state for model in models]):
         raise OptionError("merge needs at least one model")
-    for number, state in enumerate(parts[1:], 2):
+    for number, state in enumerate(parts, 1):
+        state.require_counts("merge")
         if difference := parts[0].schema.difference(state.schema):
             raise TextnbError(
                 f"models 1 and {number} differ in {difference}; train them with the same options"

@@ -3,23 +3,57 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
-from textnb.arrays import Floats
+from textnb.arrays import Flags, Floats
+from textnb.bayes.counts import Counts
 from textnb.bayes.engine import log_odds, posterior
+from textnb.features.grams import IDENTITY
+from textnb.model.records import Records
+from textnb.model.state import State
 
 UNSURE = "unsure"
+_SAMPLED_RECORDS = 24  # of a batch, in looking for unknown words
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Predictions:
     """A batch's results."""
 
+    state: State
+    inputs: Records
     sources: Sequence[str]
-    labels: tuple[str, ...]
     scores: Floats  # [record, label] log posteriors, but for a constant for each record
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.state.engine.labels
+
+    @property
+    def words(self) -> int:
+        """How many words a sample of the records has."""
+        return len(self._is_unknown)
+
+    @property
+    def unknown_words(self) -> int:
+        """How many of those the model never met."""
+        return int(self._is_unknown.sum())
+
+    @cached_property
+    def _is_unknown(self) -> Flags:
+        count = len(self.inputs)
+        sample = self.inputs.take(np.arange(0, count, count // _SAMPLED_RECORDS + 1))
+        found = [np.empty(0, np.bool_)]
+        for name, tokens in self.state.schema.tokens(sample).items():
+            column = cast(Counts, self.state.engine.columns[name])
+            # Digits and punctuation are the same in every language.
+            is_word = np.frombuffer(tokens.buffer, np.uint8)[tokens.starts] >= ord("a")
+            keys = np.sort(tokens.hashes[is_word] & IDENTITY)
+            found.append(np.bincount(column.tally.find(keys)[1], minlength=len(keys)) == 0)
+        return np.concatenate(found)
 
     def columns(self, min_confidence: float = 0.0) -> dict[str, Any]:
         """As `output.Results.write` takes them."""

@@ -21,6 +21,8 @@ _MANY_LABELS = 25  # from here, scoring slows with each label, so the sample and
 
 
 def budget(schema: Schema, n_labels: int) -> float:
+    if schema.settings.method == "nbsvm":
+        return np.inf  # it is fitted to every example
     if schema.is_mail:
         return 3 * _BUDGET  # the spam cutoff is read off the rarest thousandth of the ham
     return (

@@ -11,9 +11,11 @@ from textnb.arrays import Floats, Keys
 from textnb.bayes.bernoulli import Bernoulli
 from textnb.bayes.categorical import Categorical
 from textnb.bayes.complement import Complement
+from textnb.bayes.counts import Counts
 from textnb.bayes.distribution import Distribution
 from textnb.bayes.engine import Engine, Table
 from textnb.bayes.gaussian import Gaussian
+from textnb.bayes.linear import Linear
 from textnb.bayes.multinomial import Multinomial
 from textnb.bayes.neighbourhood import Neighbourhood
 from textnb.bayes.ratios import Ratios
@@ -27,7 +29,13 @@ from textnb.model.records import Records
 from textnb.model.settings import Settings
 from textnb.sources.records import Batch
 
-_COUNTS = {"multinomial": Multinomial, "bernoulli": Bernoulli, "complement": Complement}
+_COUNTS: dict[str, type[Counts]] = {
+    "weighted": Ratios,
+    "nbsvm": Linear,
+    "multinomial": Multinomial,
+    "bernoulli": Bernoulli,
+    "complement": Complement,
+}
 _SIZE_SETTINGS = ("min_count", "max_features")
 
 
@@ -90,7 +98,9 @@ class Schema:
         settings = self.settings
         if settings.radius and not self.neighbourhood:
             raise TextnbError("--radius needs a table with columns of numbers, and there are none")
-        counts = Ratios if settings.is_weighted else _COUNTS[settings.distribution]
+        if settings.method == "nbsvm" and len(self.vectorizers) < len(self.layout.columns):
+            raise TextnbError("--method nbsvm takes text only; name the text columns with --text")
+        counts = _COUNTS[settings.distribution if settings.method == "plain" else settings.method]
         columns: dict[str, Distribution[Any]] = {}
         for name, kind in self.layout.columns.items():
             if kind == "text":

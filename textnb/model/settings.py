@@ -8,7 +8,7 @@ from textnb.errors import OptionError
 from textnb.features.stemming import stemmer
 from textnb.features.vectorizer import MAX_NGRAMS
 
-METHODS = ("weighted", "plain")
+METHODS = ("weighted", "plain", "nbsvm")
 DISTRIBUTIONS = ("multinomial", "bernoulli", "complement")
 
 

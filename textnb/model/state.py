@@ -34,7 +34,7 @@ class History:
 class State:
     schema: Schema
     engine: Engine
-    weights: Weights | None  # of the weighted method
+    weights: Weights | None  # of any method but plain
     words: bytes  # the vocabulary's single words, sorted, one a line
     history: History | None
     accuracy: float | None  # estimated from examples that were left out
@@ -46,7 +46,16 @@ class State:
 
     def scores(self, records: Records, own: Floats | None = None) -> Floats:
         """[record, label] log posteriors, but for a constant for each record."""
+        if own is not None:
+            self.require_counts("leave examples out")
         return self.engine.scores(self.schema.table(records), self.weights, own)
+
+    def require_counts(self, action: str) -> None:
+        if self.schema.settings.method == "nbsvm":
+            raise TextnbError(
+                f"can't {action} with an nbsvm model: it is fitted to all its examples at once, "
+                "not added up from counts; train it again, or use the default method"
+            )
 
     def check(self) -> None:
         """Raise a built-in error if the parts don't fit together, as in a file that was edited."""
@@ -69,6 +78,11 @@ def taught(schema: Schema, lesson: Lesson) -> State:
     _require_two_labels(engine, "the input has")
     if settings.prunes:
         engine = pruned(engine, settings.min_count, settings.max_features)
+    if settings.method == "nbsvm":
+        from textnb.model import nbsvm
+
+        engine, weights, accuracy = nbsvm.fit(schema, engine, lesson.reservoir)
+        return State(schema, engine, weights, _listed(set(lesson.words), engine), None, accuracy)
     words = _listed(set(lesson.words), engine if settings.prunes or lesson.is_trimmed else None)
     sample = lesson.reservoir.scored(schema, engine, lesson.ledger)
     state = _fitted(schema, engine, words, History(lesson.ledger, sample), lesson.is_trimmed)

@@ -37,6 +37,7 @@ _MODULES = {
     "History": "model.state",
     "Layout": "features.columns",
     "Ledger": "model.ledger",
+    "Linear": "bayes.linear",
     "Multinomial": "bayes.multinomial",
     "Neighbourhood": "bayes.neighbourhood",
     "Ratios": "bayes.ratios",
