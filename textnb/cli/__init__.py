@@ -1,0 +1,49 @@
+"""The command line. Each module here is one command, named after it and called `command`.
+
+A command's module imports NumPy and the like only inside its functions, so that help is quick.
+"""
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from textnb.cli.common.stopping import stopping_quietly
+
+
+def main() -> None:
+    # textnb has threads of its own; OpenBLAS's would only slow the start and compete with them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    with stopping_quietly():
+        status = run(sys.argv[1:])
+    gc.freeze()  # spares a last collection over all that was imported
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, report what went wrong in one line, and return the exit status."""
+    import click
+
+    from textnb.cli.common.console import notify
+    from textnb.cli.common.group import textnb
+    from textnb.errors import OptionError, TextnbError
+
+    try:
+        return int(textnb.main(arguments, "textnb", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "textnb"
+        status, problem = 2, f"{' '.join(error.format_message().split())} (see {command} --help)"
+    except TextnbError as error:
+        status, problem = 2 if isinstance(error, OptionError) else 1, str(error)
+    except MemoryError:
+        status, problem = 1, "out of memory; free some, or use less input or a smaller --ngrams"
+    except OSError as error:
+        status, problem = 1, f"{error.filename or 'system error'}: {error.strerror or error}"
+    notify(f"textnb: error: {problem}")
+    return status

@@ -1,0 +1,109 @@
+"""`textnb classify`"""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from textnb.cli.common.console import notify, working
+from textnb.cli.common.guards import check_results_output
+from textnb.cli.common.inputs import Input, record_options
+from textnb.cli.common.models import optional_model, with_models
+from textnb.cli.common.options import results_options, subcommand
+from textnb.errors import OptionError
+from textnb.report.summaries import records, shares
+
+if TYPE_CHECKING:
+    from textnb.model import Model
+    from textnb.model.predictions import Predictions
+    from textnb.sources import Batch
+
+_SAMPLED_WORDS = 20_000  # plenty to judge by
+_MOSTLY_UNKNOWN = 0.4  # a related language shares names and short words with the model's
+
+
+@subcommand(
+    "classify",
+    """
+    textnb classify review.txt
+    textnb classify --string "Arrived late and broken"
+    textnb classify new.csv -m reviews.tnb -o results.xlsx
+    textnb classify --row Outlook=Sunny -m weather.tnb
+    cat tweets.txt | textnb classify --lines --format jsonl
+    """,
+)
+@optional_model
+@results_options
+@click.option(
+    "--min-confidence", default=0.0, metavar="P", help="Call predictions below P (0 to 1) unsure."
+)
+@record_options
+def command(
+    source: Input,
+    model_name: str | None,
+    output: str | None,
+    format: str | None,
+    min_confidence: float,
+) -> None:
+    """Predict a label for each text, row or message.
+
+    INPUT is a file, a folder, an archive or - for standard input, which is the default.
+    """
+    from textnb.output import open_results
+
+    if not 0 <= min_confidence <= 1:
+        raise OptionError("--min-confidence must be from 0 to 1, such as 0.9")
+    check_results_output(output, source.paths)
+    totals: Counter[str] = Counter()
+    words = unknown_words = 0
+    fills_terminal = output in (None, "-") and sys.stdout.isatty()
+    with (
+        working("classifying", not fills_terminal and not source.is_typed),
+        open_results(output, format, source.is_several) as results,
+    ):
+        for model, batches in with_models(model_name, source.batches()):
+            for batch, predictions in _predicted(model, batches, source):
+                columns = predictions.columns(min_confidence)
+                is_table = results.format == "table"
+                results.write(columns, batch, _shown(batch, source) if is_table else None)
+                totals.update(columns.get("verdict", columns["prediction"]))
+                if words < _SAMPLED_WORDS:
+                    words += predictions.words
+                    unknown_words += predictions.unknown_words
+    destination = "" if output in (None, "-") else f" into {output}"
+    for line in (f"Classified {records(source.records_read)}{destination}:", *shares(totals)):
+        notify(line)
+    if unknown_words > _MOSTLY_UNKNOWN * words:
+        notify(
+            f"the model doesn't know about {unknown_words / words:.0%} of the input's words "
+            "(another language or subject?), so don't rely on these results; train on texts like these"
+        )
+
+
+def _predicted(
+    model: "Model", batches: Iterable["Batch"], source: Input
+) -> Iterator[tuple["Batch", "Predictions"]]:
+    """Each batch as it was read, whatever --text made of it for the model."""
+    originals: list[Batch] = []
+
+    def prepared(batch: "Batch") -> "Batch":
+        originals.append(batch)
+        return source.for_model(batch, model.state.schema)
+
+    for _, predictions in model.predict(map(prepared, batches)):
+        yield originals.pop(0), predictions
+
+
+def _shown(batch: "Batch", source: Input) -> list[str] | None:
+    """What stands for each record on a terminal, where the table's own choice won't do."""
+    from textnb.features.label_column import require_column
+
+    if batch.kind == "mail":
+        from textnb.features.mail import message_summary
+
+        return [message_summary(message.raw).subject for message in batch.messages]
+    if batch.kind == "table" and source.text:
+        return batch.columns[require_column(batch, source.text[0], "--text")]
+    return None

@@ -1,0 +1,161 @@
+"""A command's INPUT arguments, with the options that say how to read them."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from textnb.cli.common import console
+from textnb.cli.common.options import PATH, Option, bundle
+from textnb.errors import OptionError
+
+if TYPE_CHECKING:
+    from textnb.features.labels import LabelMap
+    from textnb.model.schema import Schema
+    from textnb.model.teaching import Course
+    from textnb.sources import Batch
+
+_ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
+
+
+@dataclass
+class Input:
+    inputs: Sequence[str] = ()
+    strings: Sequence[str] = ()
+    rows: Sequence[str] = ()
+    lines: bool = False
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    text: Sequence[str] = ()
+    label: str | None = None
+    columns: Sequence[str] = ()
+    types: Sequence[str] = ()
+    rules: Sequence[str] = ()
+    records_read: Counter[str] = field(default_factory=Counter)  # so far, by kind
+
+    @property
+    def paths(self) -> list[str]:
+        """What will be opened; `-` is standard input."""
+        return list(self.inputs) or ([] if self.strings or self.rows else ["-"])
+
+    @property
+    def is_several(self) -> bool:
+        """Whether records may come from more than one file, and so differ in their columns."""
+        from textnb.sources.inputs import split_label
+
+        paths = [split_label(argument)[1] for argument in self.paths]
+        return len(paths) + len(self.strings) + len(self.rows) > 1 or any(
+            os.path.isdir(path) or path.lower().endswith(_ARCHIVES)  # noqa: PTH112 (never raises)
+            for path in paths
+        )
+
+    def batches(self, label_map: "LabelMap | None" = None) -> Iterator["Batch"]:
+        """The records. Pass the rules for labels if labels matter."""
+        for batch in self._batches(label_map):
+            self.records_read[batch.kind] += len(batch)
+            yield batch
+
+    def course(self, schema: "Schema | None" = None) -> "Course":
+        """The labelled records: for a new model, or for the one with this schema."""
+        from textnb.features.columns import ColumnOptions
+        from textnb.features.labels import LabelMap
+        from textnb.model.teaching import Course
+
+        label_map = LabelMap(self.rules)
+        batches = self.batches(label_map)
+        if schema:
+            batches = (self.for_model(batch, schema) for batch in batches)
+        columns = ColumnOptions(self.label, self.text, self.columns, self.types)
+        return Course(batches, columns, label_map, console.notify)
+
+    def for_model(self, batch: "Batch", schema: "Schema") -> "Batch":
+        """The batch with the columns of --text under the names that the model has for them."""
+        from textnb.features.label_column import find_column, require_column
+
+        if not self.text or batch.kind != "table":
+            return batch
+        chosen = [require_column(batch, name, "--text") for name in self.text]
+        names = ["text"] if schema.is_mail else schema.names("text")
+        namesakes = [find_column(batch, name) for name in names]
+        if set(chosen) == set(namesakes):
+            return batch
+        if len(chosen) != len(names):
+            raise OptionError(
+                f"give --text once for each of the model's text columns: {', '.join(names) or 'none'}"
+            )
+        others = {n: cells for n, cells in batch.columns.items() if n not in (*chosen, *namesakes)}
+        texts = {name: batch.columns[c] for name, c in zip(names, chosen, strict=True)}
+        return replace(batch, columns=others | texts)
+
+    def _batches(self, label_map: "LabelMap | None") -> Iterator["Batch"]:
+        from textnb.sources import ReadOptions, from_row, from_string, read
+        from textnb.sources.inputs import split_label
+
+        options = ReadOptions(self.lines, self.encoding, self.separator, self.header, self.sheet)
+        names_columns = bool(self.label or self.text or self.columns or self.types)
+        options = replace(options, keep_tables=names_columns, show_mail_labels=bool(label_map))
+        if label_map:
+            options = replace(options, label_rule=label_map.find)
+        uses_stdin = any(split_label(argument)[1] == "-" for argument in self.paths)
+        if uses_stdin and sys.stdin and sys.stdin.isatty():
+            end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
+            console.notify(f"reading standard input: type or paste, then press {end}")
+        if self.paths:
+            progress = console.advance if console.shows_progress() else None
+            yield from read(self.paths, options, console.notify, progress)
+        for text in self.strings:
+            yield replace(from_string(text), labels=[self.label] if self.label else None)
+        yield from map(from_row, self.rows)
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether a person may be typing it, so that no progress bar should get in the way."""
+        return any(p.rpartition("=")[2] == "-" for p in self.paths) and os.isatty(0)
+
+
+_reading = partial(Option, section="Reading")
+_column = partial(Option, section="Columns and labels")
+
+_READING = (
+    click.Argument(["inputs"], nargs=-1, type=PATH, metavar="[INPUT]..."),
+    _reading("--string", "strings", multiple=True, metavar="TEXT", help="A text, given directly."),
+    _reading("--row", "rows", multiple=True, metavar="COL=VALUE,...", help="A row, likewise."),
+    _reading("--lines", is_flag=True, help="Each line of a text file is a record."),
+    _reading("--encoding", metavar="NAME", help="Such as cp1252. By default it is detected."),
+    _reading("--separator", metavar="CHAR", help="A table's separator: a character, or tab."),
+    _reading("--header/--no-header", default=None, help="Whether the first row names columns."),
+    _reading("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),
+    _column("--text", multiple=True, metavar="COL", help="A column of text. Repeatable."),
+)
+_LABELS = (
+    _column("--label", metavar="COL", help="The column of labels; for --string, its label."),
+    _column(
+        "--map",
+        "rules",
+        multiple=True,
+        metavar="OLD=NEW",
+        help="Rename labels (1,2=neg) or drop them (3=). Repeatable.",
+    ),
+)
+_LAYOUT = (
+    _column("--columns", multiple=True, metavar="A,B", help="The columns to learn from."),
+    _column(
+        "--type",
+        "types",
+        multiple=True,
+        metavar="COL=KIND",
+        help="Read a column as text, number or category. Repeatable.",
+    ),
+)
+
+# Each gives a command `source`, an Input: of records, of examples, or of examples for a new model.
+record_options = bundle("source", Input, *_READING)
+example_options = bundle("source", Input, *_READING, *_LABELS)
+course_options = bundle("source", Input, *_READING, *_LABELS, *_LAYOUT)

@@ -1,0 +1,116 @@
+"""Declaring options once: in bundles that reach a command as one value, and by section in help."""
+
+from collections.abc import Callable
+from functools import cached_property, wraps
+from importlib import import_module
+from inspect import cleandoc
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+PATH = click.Path(readable=False)  # completes as a path; the library says what is wrong with one
+
+
+class Option(click.Option):
+    def __init__(self, *names: str, section: str = "Options", **settings: Any) -> None:
+        super().__init__(names, **settings)
+        self.section = section
+
+
+class Command(click.Command):
+    """Its help has a section for each kind of option, and its epilog is a list of examples."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for line in cleandoc(self.epilog or "").splitlines():
+                formatter.write(f"  {line}\n")
+
+
+class LibraryChoice(click.ParamType):  # type: ignore[type-arg]
+    """One of the values of a library's constant, which is imported only when it is needed."""
+
+    name = "choice"
+
+    def __init__(self, module: str, constant: str) -> None:
+        self._module, self._constant = module, constant
+
+    @cached_property
+    def _choice(self) -> "click.Choice[str]":
+        return click.Choice(getattr(import_module(self._module), self._constant), False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return self._choice.convert(value, param, ctx)
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return self._choice.shell_complete(ctx, param, incomplete)
+
+
+def subcommand(name: str, examples: str) -> Callable[[Callable[..., Any]], Command]:
+    return click.command(name, cls=Command, epilog=examples)
+
+
+def bundle(name: str, build: Callable[..., Any], *parameters: click.Parameter) -> Decorator:
+    """Add the parameters to a command, which gets `build(**their values)` as `name`."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(function)
+        def bundled(**values: Any) -> Any:
+            mine = {str(p.name): values.pop(str(p.name)) for p in parameters}
+            return function(**values, **{name: build(**mine)})
+
+        vars(bundled).setdefault("__click_params__", []).extend(reversed(parameters))
+        return bundled
+
+    return decorate
+
+
+def model_option(help: str, required: bool = False) -> Decorator:
+    return click.option(
+        "-m", "--model", "model_name", type=PATH, metavar="MODEL", required=required, help=help
+    )
+
+
+def output_option(help: str, metavar: str = "FILE", required: bool = False) -> Decorator:
+    return click.option("-o", "--output", type=PATH, metavar=metavar, required=required, help=help)
+
+
+def top_option(default: int, help: str) -> Decorator:
+    return click.option(
+        "--top", type=click.IntRange(0), default=default, show_default=True, metavar="N", help=help
+    )
+
+
+def results_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`output` and `format`, for a command that writes rows."""
+    formats = click.option(
+        "--format",
+        type=LibraryChoice("textnb.output", "FORMATS"),
+        metavar="FORMAT",
+        help="table, csv, tsv, jsonl, json, xlsx or parquet. By default it follows the extension "
+        "of -o, or is a table on a terminal and CSV in a pipe.",
+    )
+    return output_option("Write the results to this file.")(formats(function))
+
+
+def report_options(*formats: str) -> Decorator:
+    """`output` and `format`, for a command that writes a report to read, or else these formats."""
+    choice = click.option(
+        "--format",
+        type=click.Choice(["table", *formats], case_sensitive=False),
+        help="By default it follows the extension of -o, or is a table.",
+    )
+    return lambda function: output_option("Write to this file.")(choice(function))

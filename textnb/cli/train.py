@@ -1,0 +1,39 @@
+"""`textnb train`"""
+
+from textnb.cli.common.console import notify, say, working
+from textnb.cli.common.guards import check_model_output
+from textnb.cli.common.inputs import Input, course_options
+from textnb.cli.common.options import output_option, subcommand
+from textnb.cli.common.saving import PRUNED, described
+from textnb.cli.common.settings import Training, training_options
+from textnb.report.summaries import records
+
+
+@subcommand(
+    "train",
+    """
+    textnb train reviews.csv -o reviews.tnb
+    textnb train stars.xlsx --label Rating --map 1,2=neg --map 4,5=pos --map 3= -o stars.tnb
+    textnb train pos=good.txt neg=bad.txt --lines -o lines.tnb
+    textnb train takeout.zip -o mail.tnb
+    """,
+)
+@output_option("The model to write. One already there is replaced.", "MODEL", required=True)
+@course_options
+@training_options
+def command(source: Input, training: Training, output: str) -> None:
+    """Train a model on labelled texts, mail or a table.
+
+    INPUT is a file, a folder, an archive or - for standard input. Labels come from LABEL=PATH, a
+    table's label column, mail's own folders, or the names of a folder's subfolders.
+    """
+    from textnb.model import train
+
+    check_model_output(output, source.paths)
+    with working("training", not source.is_typed):
+        model = train(source.course(), **training.keywords())
+        model.save(output)
+    origin = f" from {', '.join(source.inputs)}" if 0 < len(source.inputs) <= 3 else ""
+    say(f"Read {records(source.records_read)}{origin}", *described(model, output))
+    if model.state.schema.settings.prunes:
+        notify(PRUNED)

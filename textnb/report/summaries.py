@@ -1,0 +1,33 @@
+"""The few plain lines with which a command sums up. Nothing here is slow to import."""
+
+from collections.abc import Mapping
+
+_LISTED_LABELS = 30
+_RECORD_NOUNS = {"text": "text", "table": "row", "mail": "message"}
+
+
+def number(value: float) -> str:
+    """A count, which weighted examples can make fractional."""
+    return f"{value:,.0f}" if value == round(value) else f"{value:,.2f}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{number(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def records(by_kind: Mapping[str, int]) -> str:
+    """Such as "3 texts and 1 message"."""
+    return " and ".join(counted(count, _RECORD_NOUNS[kind]) for kind, count in by_kind.items())
+
+
+def shares(by_label: Mapping[str, float]) -> list[str]:
+    """A line for each of the commonest labels. The label is last, as its width is unknown."""
+    ranked = sorted(by_label.items(), key=lambda item: (-item[1], item[0]))
+    if len(rest := ranked[_LISTED_LABELS:]) > 1:
+        ranked[_LISTED_LABELS:] = [(f"({len(rest):,} more labels)", sum(n for _, n in rest))]
+    total, width = sum(by_label.values()), max(len(number(count)) for _, count in ranked)
+    return [f"  {number(n):>{width}}  {n / total:6.1%}  {label}" for label, n in ranked]
+
+
+def file_size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.1f} kB"
