@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import random
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,6 +19,15 @@ class Corpus(NamedTuple):
     def take(self, places: Iterable[int]) -> "Corpus":
         chosen = list(places)
         return Corpus([self.texts[p] for p in chosen], [self.labels[p] for p in chosen])
+
+    def shuffled(self, seed: int = 0) -> "Corpus":
+        return self.take(random.Random(seed).sample(range(len(self.texts)), len(self.texts)))
+
+    def first(self, count: int) -> "Corpus":
+        return Corpus(self.texts[:count], self.labels[:count])
+
+    def repeated(self, times: int) -> "Corpus":
+        return Corpus(self.texts * times, self.labels * times)
 
 
 def corpus_path(name: str) -> Path:

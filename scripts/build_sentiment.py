@@ -1,0 +1,221 @@
+"""Build the built-in `sentiment` model from the public corpora.
+
+python -m scripts.build_sentiment            writes textnb/pretrained/sentiment.tnb
+python -m scripts.build_sentiment --measure  prints the table in its card, sentiment.md
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+import textnb
+from scripts.benchmarks.corpora import ROOT, Corpus, corpus_path, read_corpus
+from scripts.benchmarks.scoring import score
+from scripts.benchmarks.tables import percent, print_table, print_targets
+from textnb.arrays import Keys
+from textnb.bayes.engine import Engine, Table, positions_in
+from textnb.bayes.pruning import pruned
+from textnb.bayes.sample import Sample, Tickets, left_out
+from textnb.bayes.tally import Tally, labels_of
+from textnb.bayes.weighting import fit_weights
+from textnb.features.lexicon import word_keys
+from textnb.model.lesson import count
+from textnb.model.options import course_for
+from textnb.model.records import Records
+
+TARGET = ROOT / "textnb" / "pretrained" / "sentiment.tnb"
+LABELS = ("negative", "positive")
+DOMAINS = {
+    "apps": ["reviews/android-apps"],
+    "books": ["reviews/blitzer-books"],
+    "clothes": ["reviews/clothing", "reviews/blitzer-apparel"],
+    "electronics": ["reviews/blitzer-electronics", "as-published/amazon_cells_labelled.txt"],
+    "films": ["text/imdb-train", "text/rt-s-train", "as-published/imdb_labelled.txt"],
+    "food": ["reviews/fine-food", "as-published/yelp_labelled.txt"],
+    "home": ["reviews/blitzer-baby", "reviews/blitzer-kitchen"],
+    "travel": ["reviews/skytrax-lounge", "reviews/skytrax-seat"],
+}
+MEASURED_ONLY = {"travel": ["reviews/airline"]}  # its terms keep it out of the model
+
+# A feature this widespread is a turn of phrase, and points to no author.
+LEAST_REVIEWS, LEAST_DOMAINS = 10, 3
+MAX_FEATURES = 240_000  # at ten bytes for each label, with the words, these stay under 5 MB
+MAX_BYTES = 5_000_000
+LABEL_WEIGHT = 45_000  # about half of all the reviews, and a count still fits in two bytes
+FITTED, MEASURED = 400, 1000  # reviews of each label in each corpus
+
+_BLANK = textnb.train(LABELS, LABELS).state  # for the default settings and columns
+[_COLUMN] = _BLANK.engine.columns
+
+
+@dataclass(frozen=True)
+class Source:
+    """One corpus, counted."""
+
+    domain: str
+    examples: NDArray[np.int64]  # by label
+    counts: NDArray[np.float32]  # [feature of the vocabulary, label]
+    probe: Table  # some of its reviews, to fit the weights on
+    tickets: Tickets  # the probe's
+
+
+@dataclass(frozen=True)
+class Library:
+    vocabulary: Keys
+    words: list[bytes]
+    sources: list[Source]
+
+    def without(self, domain: str) -> "Library":
+        return replace(self, sources=[s for s in self.sources if s.domain != domain])
+
+    def by_domain(self) -> dict[str, list[Source]]:
+        return {s.domain: [t for t in self.sources if t.domain == s.domain] for s in self.sources}
+
+
+def read_reviews(name: str) -> Corpus:
+    if name.endswith(".txt"):
+        lines = corpus_path(name).read_text("utf-8").strip().split("\n")
+        rows = [line.rpartition("\t") for line in lines]
+        return Corpus([row[0].strip() for row in rows], [LABELS[int(row[2])] for row in rows])
+    corpus = read_corpus(name)
+    return Corpus(corpus.texts, [LABELS[label == "pos"] for label in corpus.labels])
+
+
+def balanced(corpus: Corpus, most: int) -> Corpus:
+    """Equally many of each label, spread evenly through the corpus."""
+    places = [(np.array(corpus.labels) == label).nonzero()[0] for label in LABELS]
+    size = min(most, *map(len, places))
+    return corpus.take(int(own[n * len(own) // size]) for own in places for n in range(size))
+
+
+def read_library() -> Library:
+    corpora = [(domain, read_reviews(name)) for domain in DOMAINS for name in DOMAINS[domain]]
+    tallies, words = [], set[bytes]()
+    for _, corpus in corpora:
+        lesson = count(_BLANK.schema, course_for(*corpus, {}).examples(_BLANK.schema))
+        assert lesson is not None
+        tallies.append(_tally(lesson.engine))
+        words |= lesson.words
+    keys, reviews, _ = tallies[0].plus(tallies[1:]).by_feature()
+    vocabulary = keys[reviews >= LEAST_REVIEWS]
+    sources = [
+        _source(domain, corpus, tally, vocabulary)
+        for (domain, corpus), tally in zip(corpora, tallies, strict=True)
+    ]
+    return Library(vocabulary, sorted(words), sources)
+
+
+def _tally(engine: Engine) -> Tally:
+    tally: Tally = vars(engine.columns[_COLUMN])["tally"]
+    return tally
+
+
+def _source(domain: str, corpus: Corpus, tally: Tally, vocabulary: Keys) -> Source:
+    counts = np.zeros((len(vocabulary), len(LABELS)), np.float32)
+    cells, features = tally.find(vocabulary)
+    counts[features, labels_of(tally.cells[cells])] = tally.counts[cells]
+    texts, labels = balanced(corpus, FITTED)
+    numbers = np.arange(len(texts), dtype=np.uint64)
+    tickets = Tickets(numbers, numbers, positions_in(LABELS, labels), np.ones(len(texts)))
+    probe = _BLANK.schema.table(Records({_COLUMN: texts}))
+    return Source(domain, np.bincount(positions_in(LABELS, corpus.labels)), counts, probe, tickets)
+
+
+def pooled(library: Library) -> Engine:
+    """The corpora's counts, with the labels of each weighing the same, so no topic takes a side."""
+    # The square root gives a large corpus more say, but not so much that it drowns the others.
+    says = np.sqrt([source.examples.min() for source in library.sources])
+    says *= LABEL_WEIGHT / says.sum()
+    counts = np.zeros((len(library.vocabulary), len(LABELS)))
+    for say, source in zip(says, library.sources, strict=True):
+        counts += source.counts * (say / source.examples)
+    reviews = np.array(
+        [sum(s.counts for s in own) @ [1, 1] for own in library.by_domain().values()]
+    )
+    is_common = (reviews.sum(axis=0) >= LEAST_REVIEWS) & (
+        (reviews > 0).sum(axis=0) >= LEAST_DOMAINS
+    )
+    counts = counts.round() * is_common[:, None]
+    cells = library.vocabulary[:, None] | np.arange(len(LABELS), dtype=np.uint64)
+    tally = _tally(_BLANK.engine).holding(cells[counts > 0], counts[counts > 0])
+    examples = np.full(len(LABELS), float(LABEL_WEIGHT))
+    column = replace(_BLANK.engine.columns[_COLUMN], tally=tally, records=examples)  # type: ignore[type-var]
+    return pruned(Engine({_COLUMN: column}, LABELS, examples), max_features=MAX_FEATURES)
+
+
+def strangers(library: Library) -> Iterator[Sample]:
+    """Reviews scored with their whole domain left out, as a user's reviews will be."""
+    for domain, sources in library.by_domain().items():
+        engine = pooled(library.without(domain))
+        for source in sources:
+            nothing = np.zeros((len(source.tickets.labels), len(LABELS)))
+            sample = left_out(engine, True, source.probe, nothing, source.tickets)
+            yield sample
+            # With its mirror image no label gains a bias, so a text with no evidence gets 0.5.
+            yield replace(sample, labels=sample.rivals[:, 0], rivals=sample.labels[:, None])
+
+
+def build(library: Library) -> textnb.Model:
+    engine = pooled(library)
+    weights, sample = fit_weights(engine, Sample.joined(list(strangers(library))))
+    is_counted = np.isin(word_keys(library.words), _tally(engine).by_feature()[0])
+    words = b"\n".join(library.words[place] for place in is_counted.nonzero()[0])
+    accuracy = round(sample.accuracy(engine.examples), 3)
+    return textnb.Model(
+        replace(
+            _BLANK, engine=engine, weights=weights, words=words, history=None, accuracy=accuracy
+        )
+    )
+
+
+def vader_error(corpus: Corpus) -> float:
+    """Texts that it finds neutral all go to whichever label suits it better."""
+    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+    analyzer = SentimentIntensityAnalyzer()
+    scores = np.array([analyzer.polarity_scores(text)["compound"] for text in corpus.texts])
+    is_positive = np.array(corpus.labels) == "positive"
+    return min(float(np.mean(guess != is_positive)) for guess in (scores > 0, scores >= 0))
+
+
+def measure(library: Library) -> None:
+    """Each domain under a model whose counts and weights never saw it."""
+    rows, domain_means = [], []
+    for domain in DOMAINS:
+        model, figures = build(library.without(domain)), []
+        for name in DOMAINS[domain] + MEASURED_ONLY.get(domain, []):
+            corpus = balanced(read_reviews(name), MEASURED)
+            result = score(model, corpus)
+            figures.append([result.accuracy, 1 - vader_error(corpus), result.calibration_error])
+            rows.append([domain, f"`{name}`", f"{len(corpus.texts):,}", *_cells(figures[-1])])
+        domain_means.append(np.mean(figures, axis=0))
+    ours, vader, _ = means = np.mean(domain_means, axis=0)
+    rows.append(["**mean of domains**", "", "", *_cells(means.tolist())])
+    header = ["Domain left out", "Corpus", "Texts", "Accuracy, %", "VADER, %", "Calibration error"]
+    print_table("Domains left out", header, rows)
+    ratio = (1 - ours) / (1 - vader)
+    print_targets("Target", [("errors / VADER's", f"{ratio:.2f}", "at most 2/3", ratio <= 2 / 3)])
+
+
+def _cells(figures: Sequence[float]) -> list[str]:
+    ours, vader, calibration_error = figures
+    return [percent(ours), percent(vader), f"{calibration_error:.3f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Build the built-in sentiment model.")
+    parser.add_argument("--measure", action="store_true", help="leave each domain out instead")
+    if parser.parse_args().measure:
+        return measure(read_library())
+    build(read_library()).save(TARGET)
+    TARGET.chmod(0o644)  # models are saved private, but this one is for everybody
+    if (size := TARGET.stat().st_size) > MAX_BYTES:
+        raise SystemExit(f"{TARGET}: {size:,} bytes is over {MAX_BYTES:,}; lower MAX_FEATURES")
+    return print(f"{TARGET}: {size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()
