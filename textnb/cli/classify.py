@@ -78,7 +78,8 @@ def command(
     if unknown_words > _MOSTLY_UNKNOWN * words:
         notify(
             f"the model doesn't know about {unknown_words / words:.0%} of the input's words "
-            "(another language or subject?), so don't rely on these results; train on texts like these"
+            "(another language or subject?), so don't rely on these results; "
+            "train a model on texts like these"
         )
 
 

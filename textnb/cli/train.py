@@ -1,10 +1,10 @@
 """`textnb train`"""
 
-from textnb.cli.common.console import notify, say, working
+from textnb.cli.common.console import say, working
 from textnb.cli.common.guards import check_model_output
 from textnb.cli.common.inputs import Input, course_options
 from textnb.cli.common.options import output_option, subcommand
-from textnb.cli.common.saving import PRUNED, described
+from textnb.cli.common.saving import described, report_pruning
 from textnb.cli.common.settings import Training, training_options
 from textnb.report.summaries import records
 
@@ -35,5 +35,4 @@ def command(source: Input, training: Training, output: str) -> None:
         model.save(output)
     origin = f" from {', '.join(source.inputs)}" if 0 < len(source.inputs) <= 3 else ""
     say(f"Read {records(source.records_read)}{origin}", *described(model, output))
-    if model.state.schema.settings.prunes:
-        notify(PRUNED)
+    report_pruning(model)

@@ -87,8 +87,13 @@ def say(*lines: str) -> None:
     """Lines on standard output."""
     from textnb.output.escaping import printable
 
+    put("".join(f"{printable(line)}\n" for line in lines))
+
+
+def put(text: str) -> None:
+    """Text that is safe for a terminal, on standard output."""
     with explaining_write_errors("standard output"):
-        print(*map(printable, lines), sep="\n", flush=True)
+        print(text, end="", flush=True)
 
 
 def _write(text: str) -> None:

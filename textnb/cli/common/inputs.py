@@ -77,7 +77,7 @@ class Input:
 
     def for_model(self, batch: "Batch", schema: "Schema") -> "Batch":
         """The batch with the columns of --text under the names that the model has for them."""
-        from textnb.features.label_column import find_column, require_column
+        from textnb.features.label_column import find_column, listed, require_column
 
         if not self.text or batch.kind != "table":
             return batch
@@ -88,7 +88,7 @@ class Input:
             return batch
         if len(chosen) != len(names):
             raise OptionError(
-                f"give --text once for each of the model's text columns: {', '.join(names) or 'none'}"
+                f"give --text once for each of the model's text columns: {listed(names) or 'none'}"
             )
         others = {n: cells for n, cells in batch.columns.items() if n not in (*chosen, *namesakes)}
         texts = {name: batch.columns[c] for name, c in zip(names, chosen, strict=True)}

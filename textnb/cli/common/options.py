@@ -11,6 +11,7 @@ from click.shell_completion import CompletionItem
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+REPORT_FORMATS = ("table", "json", "jsonl", "csv", "tsv", "xlsx", "parquet")
 PATH = click.Path(readable=False)  # completes as a path; the library says what is wrong with one
 
 
@@ -106,11 +107,13 @@ def results_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return output_option("Write the results to this file.")(formats(function))
 
 
-def report_options(*formats: str) -> Decorator:
-    """`output` and `format`, for a command that writes a report to read, or else these formats."""
-    choice = click.option(
+def report_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`output` and `format`, for a command that writes a report."""
+    formats = click.option(
         "--format",
-        type=click.Choice(["table", *formats], case_sensitive=False),
-        help="By default it follows the extension of -o, or is a table.",
+        type=click.Choice(REPORT_FORMATS, case_sensitive=False),
+        metavar="FORMAT",
+        help=f"{', '.join(REPORT_FORMATS)}. By default it follows the extension of -o, "
+        "or is a table.",
     )
-    return lambda function: output_option("Write to this file.")(choice(function))
+    return output_option("Write the report to this file.")(formats(function))

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from textnb.cli.common.console import notify
 from textnb.report.summaries import counted, file_size, shares
 
 if TYPE_CHECKING:
     from textnb.model import Model
 
-PRUNED = (
-    "the model is pruned, so it keeps no record of its examples: it can't forget, skip mail that "
+_PRUNED = (
+    "a pruned or built-in model keeps no record of its examples: it can't forget, skip mail that "
     "it knows or refit its weights, and learning or merging counts pruned features from zero"
 )
 
@@ -24,3 +25,8 @@ def described(model: "Model", path: str) -> list[str]:
     size = file_size(Path(path).stat().st_size)
     method, features = facts["settings"]["method"], counted(facts["features"], "feature")
     return [*lines, f"Saved {path} ({method}, {features}, {size})"]
+
+
+def report_pruning(model: "Model") -> None:
+    if model.state.history is None and model.state.schema.settings.method != "nbsvm":
+        notify(_PRUNED)

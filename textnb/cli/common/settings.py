@@ -18,7 +18,7 @@ class Training:
 
     def keywords(self) -> dict[str, Any]:
         """As `textnb.train` takes them."""
-        return self.given | {"stop_words": _words_in(path) for path in self.files}
+        return self.given | ({"stop_words": _words_in(*self.files)} if self.files else {})
 
 
 def _words_in(path: str) -> list[str]:

@@ -1,0 +1,78 @@
+"""Writing a report: laid out for people, as JSON, or as rows."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from textnb.cli.common.console import put
+from textnb.cli.common.options import REPORT_FORMATS
+from textnb.files import replacing
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from textnb.report.terminal import Screen
+
+
+@dataclass(frozen=True)
+class Report:
+    """Its three forms, of which only one is made."""
+
+    blocks: Callable[["Screen"], Iterable["RenderableType"]]
+    record: Callable[[], dict[str, Any]]
+    rows: Callable[[], dict[str, list[Any]]]
+
+
+def write_reports(
+    output: str | None, format: str | None, reports: Iterable[Report], is_list: bool = False
+) -> None:
+    """With `is_list` there may be any number, so their JSON is an array."""
+    from textnb.output import open_results
+    from textnb.output.escaping import utf8
+
+    output = None if output == "-" else output
+    extension = PurePath(output or "").suffix[1:].lower()
+    format = format or (extension if extension in REPORT_FORMATS else "table")
+    if format not in ("table", "json", "jsonl"):
+        with open_results(output, format) as results:
+            for report in reports:
+                results.write(report.rows())
+        return
+    if format == "table":
+        pieces = _laid_out(reports, output is None and sys.stdout.isatty())
+    else:
+        pieces = _as_json(reports, is_list and format == "json")
+    if output is None:
+        for piece in pieces:
+            put(piece)
+    else:
+        with replacing(output) as file:
+            file.writelines(map(utf8, pieces))
+
+
+def _laid_out(reports: Iterable[Report], is_terminal: bool) -> Iterator[str]:
+    from textnb.report.terminal import Screen
+
+    screen = Screen(is_terminal)
+    for place, report in enumerate(reports):
+        yield "\n" * bool(place) + screen.text(report.blocks(screen))
+
+
+def _as_json(reports: Iterable[Report], is_array: bool) -> Iterator[str]:
+    """In ASCII, which is safe on any terminal."""
+    for place, report in enumerate(reports):
+        line = json.dumps(_finite(report.record()))
+        yield (",\n" if place else "[") + line if is_array else f"{line}\n"
+    yield "]\n" * is_array
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _finite(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value

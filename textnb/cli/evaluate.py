@@ -1,0 +1,78 @@
+"""`textnb evaluate`"""
+
+import os
+from contextlib import ExitStack
+from functools import partial
+
+import click
+
+from textnb.cli.common.console import working
+from textnb.cli.common.guards import check_results_output
+from textnb.cli.common.inputs import Input, course_options
+from textnb.cli.common.options import PATH, model_option, report_options, subcommand
+from textnb.cli.common.reports import Report, write_reports
+from textnb.cli.common.settings import Training, training_options
+from textnb.errors import OptionError
+
+
+@subcommand(
+    "evaluate",
+    """
+    textnb evaluate reviews.csv
+    textnb evaluate test.csv -m reviews.tnb --predictions tested.csv
+    textnb evaluate purchases.csv --label Purchased --test-size 0.25 --seed 0 --format json
+    """,
+)
+@model_option("Test this model, instead of training.")
+@click.option("--folds", type=int, metavar="K", help="Cross-validate in K folds: 5 by default.")
+@click.option("--test-size", type=float, metavar="F", help="Test on this share, train on the rest.")
+@click.option("--seed", type=int, metavar="N", help="For the shuffle: 0 by default.")
+@click.option(
+    "--predictions", type=PATH, metavar="FILE", help="Write each prediction beside its true label."
+)
+@report_options
+@course_options
+@training_options
+def command(
+    source: Input,
+    training: Training,
+    model_name: str | None,
+    folds: int | None,
+    test_size: float | None,
+    seed: int | None,
+    predictions: str | None,
+    output: str | None,
+    format: str | None,
+) -> None:
+    """Measure accuracy on labelled examples.
+
+    With -m it tests that model. Otherwise it trains on part of INPUT and tests on the rest, in
+    stratified folds that keep the repeats of a text together.
+    """
+    from textnb.evaluation import evaluate
+    from textnb.model import load
+    from textnb.output import open_results
+    from textnb.report import evaluation as report
+
+    if model_name is not None and (source.columns or source.types):
+        raise OptionError("--columns and --type are for training; the model of -m has its own")
+    if predictions and os.path.realpath(predictions) == os.path.realpath(output or "-"):
+        raise OptionError("--predictions and the report need a file each; change one, or set -o")
+    for path in (output, predictions) if predictions else (output,):
+        check_results_output(path, [*source.paths, *training.files])
+    model = None if model_name is None else load(model_name)
+    with working("evaluating", not source.is_typed), ExitStack() as stack:
+        rows = None
+        if predictions:
+            rows = stack.enter_context(open_results(predictions, None, source.is_several))
+        result = evaluate(
+            source.course(model.state.schema if model else None),
+            model=model,
+            folds=folds,
+            test_size=test_size,
+            seed=seed,
+            write=rows.write if rows else None,
+            **training.keywords(),
+        )
+    forms = Report(partial(report.blocks, result), result.summary, partial(report.rows, result))
+    write_reports(output, format, [forms])

@@ -1,0 +1,46 @@
+"""`textnb explain`"""
+
+from functools import partial
+
+from textnb.cli.common.guards import check_results_output
+from textnb.cli.common.inputs import Input, record_options
+from textnb.cli.common.models import optional_model, with_models
+from textnb.cli.common.options import report_options, subcommand, top_option
+from textnb.cli.common.reports import Report, write_reports
+
+
+@subcommand(
+    "explain",
+    """
+    textnb explain --string "Not as good as the first one"
+    textnb explain review.txt -m reviews.tnb --top 20
+    textnb explain --row Outlook=Sunny -m weather.tnb
+    """,
+)
+@optional_model
+@top_option(10, "How many features to list; the rest are summed.")
+@report_options
+@record_options
+def command(
+    source: Input, model_name: str | None, top: int, output: str | None, format: str | None
+) -> None:
+    """Show the evidence behind each prediction.
+
+    Evidence is in log-odds, for the prediction against the next likeliest label, and adds up to
+    the score.
+    """
+    from textnb.report import explanation as report
+
+    check_results_output(output, source.paths)
+    reports = (
+        Report(
+            partial(report.blocks, explanation, top=top),
+            partial(report.record, explanation),
+            partial(report.rows, explanation),
+        )
+        for model, batches in with_models(model_name, source.batches())
+        for explanation in model.explanations(
+            source.for_model(batch, model.state.schema) for batch in batches
+        )
+    )
+    write_reports(output, format, reports, is_list=True)

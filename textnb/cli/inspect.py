@@ -1,0 +1,30 @@
+"""`textnb inspect`"""
+
+import click
+
+from textnb.cli.common.guards import check_results_output
+from textnb.cli.common.options import PATH, report_options, subcommand, top_option
+from textnb.cli.common.reports import Report, write_reports
+
+
+@subcommand(
+    "inspect",
+    """
+    textnb inspect sentiment
+    textnb inspect reviews.tnb --top 50 --format json
+    """,
+)
+@click.argument("model_name", type=PATH, metavar="MODEL")
+@top_option(15, "How many features to list for each label.")
+@report_options
+def command(model_name: str, top: int, output: str | None, format: str | None) -> None:
+    """Show a model's settings and most telling features."""
+    from textnb.model import load
+    from textnb.report import inspection as report
+
+    check_results_output(output, [])
+    facts = load(model_name).inspect(top)
+    forms = Report(
+        lambda screen: report.blocks(model_name, facts), lambda: facts, lambda: report.rows(facts)
+    )
+    write_reports(output, format, [forms])

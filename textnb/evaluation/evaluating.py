@@ -1,0 +1,204 @@
+"""Testing a given model, or training on part of the examples and testing on the rest."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from textnb.arrays import Floats, Indices
+from textnb.bayes.distribution import take_labels
+from textnb.bayes.engine import log_odds, positions_in, posterior
+from textnb.errors import Notify, OptionError, TextnbError
+from textnb.evaluation.dataset import Dataset, as_table, with_labels
+from textnb.evaluation.metrics import Evaluation
+from textnb.evaluation.splits import fold_numbers, holdout
+from textnb.features.label_column import listed
+from textnb.files import StrPath
+from textnb.model import Model, load
+from textnb.model.lesson import Lesson, check_labels
+from textnb.model.options import course_for, split_options
+from textnb.model.records import Examples, Records
+from textnb.model.settings import Settings
+from textnb.model.state import State, taught
+from textnb.model.teaching import Course
+from textnb.parallel import in_threads
+from textnb.sources.records import Batch
+
+Write = Callable[[dict[str, Any], Batch], None]
+Trial = tuple[Lesson, Indices]  # what to train on, and the rows to test
+
+_FOLDS = 5
+
+
+def evaluate(
+    data: Any,
+    labels: Iterable[Any] | None = None,
+    *,
+    model: Model | StrPath | None = None,
+    folds: int | None = None,
+    test_size: float | None = None,
+    seed: int | None = None,
+    keep: bool = False,
+    write: Write | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Test `model` on the examples, or else models trained on `folds` of them (5 by default) or on
+    all but `test_size`. `data` and the other options are those of `textnb.train`.
+
+    `keep` puts the records and the models in the result. `write` is given the predictions and
+    their records, a batch at a time, as `output.Results.write` takes them.
+    """
+    _check_options(model, folds, test_size, seed, options)
+    settings, rest = split_options(options)
+    course = course_for(data, labels, rest)
+    if model is not None:
+        state = (model if isinstance(model, Model) else load(model)).state
+        return _of_model(state, course, keep, write)
+    dataset = Dataset.of(course, course.schema(settings))
+    check_labels(names := set(dataset.examples.labels))
+    if len(names) < 2:
+        raise TextnbError(
+            f"the input has only the label {names.pop()!r}; give examples of two labels or more"
+        )
+    if test_size is None:
+        trials, split = _folds(dataset, folds or _FOLDS, seed or 0, course.notify)
+    else:
+        trials, split = _holdout(dataset, test_size, seed or 0, course.notify)
+    return _of_trials(dataset, trials, split, keep, write)
+
+
+def _check_options(
+    model: object, folds: int | None, test_size: float | None, seed: int | None, options: Any
+) -> None:
+    training = [name for name in options if name in {field.name for field in fields(Settings)}]
+    splitting = {"folds": folds, "test_size": test_size, "seed": seed}
+    training += [name for name, value in splitting.items() if value is not None]
+    if model is not None and training:
+        option = training[0].replace("_", "-")
+        raise OptionError(f"--{option} is for training, but -m tests a finished model; drop one")
+    if folds is not None and test_size is not None:
+        raise OptionError("--folds and --test-size are two ways to split; choose one")
+    if folds is not None and folds < 2:
+        raise OptionError("--folds must be 2 or more")
+    if test_size is not None and not 0 < test_size < 1:
+        raise OptionError("--test-size must be between 0 and 1, such as 0.25")
+    if seed is not None and not 0 <= seed < 2**32:
+        raise OptionError(f"--seed must be from 0 to {2**32 - 1}")
+
+
+def _of_model(state: State, course: Course, keep: bool, write: Write | None) -> Evaluation:
+    def scored(item: tuple[Batch, Indices, Examples]) -> tuple[Batch, Indices, Examples, Floats]:
+        return *item, state.scores(item[2].records)
+
+    truth: list[str] = []
+    sources: list[str] = []
+    scores, records = [], []
+    for batch, places, examples, found in in_threads(scored, with_labels(course, state.schema)):
+        truth += examples.labels
+        sources += examples.sources
+        scores.append(found)
+        records += [examples.records] * keep
+        if write:
+            write(_predictions(state.engine.labels, examples, found), as_table(batch, places))
+    known = state.engine.labels
+    check_labels(names := {*known, *truth})
+    labels, unknown = tuple(sorted(names)), tuple(sorted(names - {*known}))
+    if unknown:
+        course.notify(
+            f"the model has no label {listed(unknown)}, so those examples count as errors; "
+            f"--map can rename them to {listed(known)}"
+        )
+    table = _for_labels(np.concatenate(scores), known, labels)
+    result = Evaluation(labels, positions_in(labels, truth), table, sources, {}, unknown)
+    if not keep:
+        return result
+    scored_by = np.zeros(len(truth), np.intp)
+    return replace(result, records=Records.joined(records), states=[state], scored_by=scored_by)
+
+
+def _folds(
+    dataset: Dataset, folds: int, seed: int, notify: Notify
+) -> tuple[Iterable[Trial], dict[str, Any]]:
+    names, labels = np.unique(np.array(dataset.examples.labels, object), return_inverse=True)
+    if (distinct := int(dataset.groups.max()) + 1) < 2:
+        raise TextnbError("all the examples are the same, so none can be held out; give more")
+    if distinct < folds:
+        notify(f"with only {distinct} different examples, there are only {distinct} folds")
+        folds = distinct
+    if len(rare := names[np.bincount(labels) < folds]):
+        notify(f"labels with fewer examples than folds, so measured roughly: {listed(rare)}")
+    numbers = fold_numbers(labels, dataset.groups, folds, seed)
+    tested = [np.flatnonzero(numbers == fold) for fold in range(folds)]
+    lessons = [dataset.lesson(rows) for rows in tested]
+
+    def trials() -> Iterator[Trial]:
+        for fold, rows in enumerate(tested):
+            first, *rest = lessons[:fold] + lessons[fold + 1 :]
+            yield first.plus(rest, dataset.schema), rows
+
+    return trials(), {"folds": folds, "seed": seed}
+
+
+def _holdout(
+    dataset: Dataset, test_size: float, seed: int, notify: Notify
+) -> tuple[Iterable[Trial], dict[str, Any]]:
+    trained, tested = holdout(len(dataset), test_size, seed)
+    if crossing := int(np.isin(dataset.groups[tested], dataset.groups[trained]).sum()):
+        notify(
+            f"test examples that repeat a training example, which flatters the result: "
+            f"{crossing:,}; --folds keeps repeats together"
+        )
+    split = {"test_size": test_size, "seed": seed, "training_examples": len(trained)}
+    return [(dataset.lesson(trained), tested)], split | {"crossing_repeats": crossing}
+
+
+def _of_trials(
+    dataset: Dataset,
+    trials: Iterable[Trial],
+    split: dict[str, Any],
+    keep: bool,
+    write: Write | None,
+) -> Evaluation:
+    labels = tuple(sorted(set(dataset.examples.labels)))
+    scores, scored_by = np.empty((len(dataset), len(labels))), np.full(len(dataset), -1)
+    states: list[State | None] = []
+    unknown: set[str] = set()
+    for number, (lesson, rows) in enumerate(trials):
+        known = lesson.engine.labels
+        state = taught(dataset.schema, lesson) if len(known) > 1 else None
+        found = dataset.scores(state, rows) if state else np.zeros((len(rows), 1))
+        scores[rows] = _for_labels(found, known, labels)
+        scored_by[rows] = number
+        unknown |= {*labels} - {*known}
+        states += [state] * keep
+    rows = np.flatnonzero(scored_by >= 0)
+    tested, scores = dataset.examples.take(rows), scores[rows]
+    if write:
+        write(_predictions(labels, tested, scores), as_table(dataset.originals, rows))
+    truth = positions_in(labels, tested.labels)
+    result = Evaluation(labels, truth, scores, tested.sources, split, tuple(sorted(unknown)))
+    if not keep:
+        return result
+    return replace(result, records=tested.records, states=states, scored_by=scored_by[rows])
+
+
+def _for_labels(scores: Floats, known: Sequence[str], labels: Sequence[str]) -> Floats:
+    """With a column for each of `labels`; one that isn't known is impossible."""
+    if len(known) == len(labels):
+        return scores
+    old = positions_in(known, labels)
+    return np.where(old < 0, -np.inf, take_labels(scores, old))
+
+
+def _predictions(labels: Sequence[str], examples: Examples, scores: Floats) -> dict[str, Any]:
+    predicted = scores.argmax(axis=1)
+    probabilities = posterior(scores)
+    return {
+        "source": examples.sources,
+        "true_label": examples.labels,
+        "prediction": [labels[place] for place in predicted.tolist()],
+        "confidence": probabilities.max(axis=1),
+        "log_odds": log_odds(scores, predicted),
+        "probabilities": (labels, probabilities),
+    }

@@ -1,0 +1,110 @@
+"""Scores beside true labels, and the measures that follow from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from textnb.arrays import Floats, Indices
+from textnb.bayes.engine import log_sum_exp
+from textnb.model.records import Records
+from textnb.model.state import State
+
+_BINS = 10
+_LEAST_PROBABILITY = np.finfo(np.float64).eps  # as in scikit-learn, so one mistake isn't infinite
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The tested examples, in input order."""
+
+    labels: tuple[str, ...]  # sorted: the model's and the input's
+    truth: Indices = field(repr=False)  # places in `labels`
+    # [example, label] log posteriors, but for a constant; -inf for labels that its model lacked.
+    scores: Floats = field(repr=False)
+    sources: Sequence[str] = field(repr=False)
+    split: dict[str, Any]  # how they were kept from training; empty for a given model
+    unknown_labels: tuple[str, ...] = ()  # those that the model, or a fold's, had never seen
+    # With `keep`: the records, the models that scored them, and which of those scored each.
+    # A fold has no model if only one label was left to train on; it then predicts that label.
+    records: Records | None = field(default=None, repr=False)
+    states: Sequence[State | None] = field(default=(), repr=False)
+    scored_by: Indices | None = field(default=None, repr=False)
+
+    @property
+    def examples(self) -> int:
+        return len(self.truth)
+
+    @cached_property
+    def predicted(self) -> Indices:
+        best: Indices = self.scores.argmax(axis=1)
+        return best
+
+    @property
+    def accuracy(self) -> float:
+        return float((self.predicted == self.truth).mean())
+
+    @cached_property
+    def confusion(self) -> Indices:
+        """[true label, predicted label]"""
+        size = len(self.labels)
+        return np.bincount(self.truth * size + self.predicted, None, size**2).reshape(size, size)
+
+    @cached_property
+    def per_label(self) -> dict[str, dict[str, float]]:
+        """A measure that would divide by zero is 0."""
+        right = self.confusion.diagonal()
+        actual, predicted = self.confusion.sum(axis=1), self.confusion.sum(axis=0)
+        measures = {
+            "precision": right / predicted.clip(1),
+            "recall": right / actual.clip(1),
+            "f1": 2 * right / (actual + predicted).clip(1),
+            "examples": actual,
+        }
+        return {
+            label: {name: values[place].item() for name, values in measures.items()}
+            for place, label in enumerate(self.labels)
+        }
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean over the labels that were present or predicted."""
+        used = np.union1d(self.truth, self.predicted)
+        return float(np.mean([self.per_label[self.labels[place]]["f1"] for place in used]))
+
+    @property
+    def log_loss(self) -> float:
+        return float(-np.log(self.probabilities(self.truth).clip(_LEAST_PROBABILITY)).mean()) + 0.0
+
+    @property
+    def calibration_error(self) -> float:
+        """The gap between confidence and accuracy, averaged over ten equal bins of confidence."""
+        confidence = self.probabilities(self.predicted)
+        bins = (confidence * _BINS).astype(np.intp).clip(0, _BINS - 1)
+        gaps = np.bincount(bins, confidence - (self.predicted == self.truth))
+        return float(np.abs(gaps).sum() / self.examples)
+
+    def probabilities(self, labels: Indices) -> Floats:
+        """Each example's posterior for one label."""
+        return np.exp(self.scores[np.arange(self.examples), labels] - self._log_evidence)
+
+    def summary(self) -> dict[str, Any]:
+        """Every measure, in a form that JSON can hold."""
+        return {
+            "examples": self.examples,
+            "accuracy": self.accuracy,
+            "macro_f1": self.macro_f1,
+            "log_loss": self.log_loss,
+            "calibration_error": self.calibration_error,
+            "labels": list(self.labels),
+            "confusion": self.confusion.tolist(),
+            "per_label": self.per_label,
+            "unknown_labels": list(self.unknown_labels),
+            **self.split,
+        }
+
+    @cached_property
+    def _log_evidence(self) -> Floats:
+        return log_sum_exp(self.scores)[:, 0]

@@ -1,0 +1,115 @@
+"""An explanation on the terminal."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from textnb.model.explanation import Explanation, Part
+from textnb.output.escaping import printable
+from textnb.report.summaries import counted
+from textnb.report.terminal import Screen, percentage, plain, table
+
+# Each side's colour as text, then as three backgrounds from faint to strong.
+_GREEN, _RED = ("green", 194, 157, 77), ("red", 224, 217, 203)
+_BLUE, _ORANGE = ("bright_blue", 195, 153, 75), ("yellow", 230, 222, 214)
+_GOOD, _BAD = {"positive", "pos", "ham"}, {"negative", "neg", "spam"}
+_LEVELS = (0.12, 0.3, 0.6)  # of the strongest piece's evidence
+_SHOWN_CHARACTERS = 6000
+_BAR_WIDTH = 16
+_KINDS = {"fragment": "part of a word", "opening": "near the start", "closing": "near the end"}
+
+Colours = tuple[str, int, int, int]
+
+
+def blocks(explanation: Explanation, screen: Screen, top: int) -> Iterator[RenderableType]:
+    prediction, rival, sides = explanation.prediction, explanation.rival, _sides(explanation)
+    yield Text.assemble(
+        plain(f"{explanation.source}: ", "bold"),
+        plain(prediction, f"bold {sides[0][0]}"),
+        f" {percentage(explanation.probabilities[prediction])}, against ",
+        plain(rival, sides[1][0]),
+        f" {percentage(explanation.probabilities[rival])}",
+    )
+    if texts := {name: pieces for name, pieces in explanation.highlights.items() if pieces}:
+        strongest = max(_size(share) for pieces in texts.values() for _, share in pieces)
+        lines = [
+            plain(f"{name}: " * (len(explanation.highlights) > 1), "dim")
+            + _highlighted(pieces, strongest, sides, screen.is_coloured)
+            for name, pieces in texts.items()
+        ]
+        legend = [(f"for {prediction}", 1.0), ("  ", 0.0), (f"for {rival}", -1.0)]
+        yield Group(*lines)
+        yield Text("Key: ") + _highlighted(legend, 1, sides, screen.is_coloured)
+    yield _sum(explanation, sides, top)
+
+
+def record(explanation: Explanation) -> dict[str, Any]:
+    """For JSON: `base` and all the parts add up to `score`."""
+    return asdict(explanation)
+
+
+def rows(explanation: Explanation) -> dict[str, list[Any]]:
+    """A row for the base and each part; their evidence adds up to the score."""
+    parts = [Part("", "base", "", explanation.base), *explanation.parts]
+    fields = {n: [getattr(explanation, n)] * len(parts) for n in ("source", "prediction", "rival")}
+    return fields | {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
+
+
+def _sides(explanation: Explanation) -> tuple[Colours, Colours]:
+    """The colours for the prediction and its rival: red and green only where they mean that."""
+    if explanation.prediction.lower() in _GOOD or explanation.rival.lower() in _BAD:
+        return _GREEN, _RED
+    if explanation.prediction.lower() in _BAD or explanation.rival.lower() in _GOOD:
+        return _RED, _GREEN
+    return _BLUE, _ORANGE
+
+
+def _size(evidence: float) -> float:
+    return abs(evidence) if math.isfinite(evidence) else 0.0
+
+
+def _highlighted(
+    pieces: list[tuple[str, float]], strongest: float, sides: tuple[Colours, Colours], colour: bool
+) -> Text:
+    """Without colour, the stronger pieces are marked [+so+] and [-so-]."""
+    text = Text()
+    for piece, share in pieces:
+        if len(text) > _SHOWN_CHARACTERS:
+            return text.append(" … (cut short here; all of it counts below)", "dim")
+        level = sum(abs(share) > least * strongest for least in _LEVELS)
+        shown, sign = printable(piece[:_SHOWN_CHARACTERS]), "+-"[share < 0]
+        if colour:
+            text.append(shown, f"color(16) on color({sides[share < 0][level]})" if level else "")
+        else:
+            text.append(f"[{sign}{shown}{sign}]" if level > 1 else shown)
+    return text
+
+
+def _sum(explanation: Explanation, sides: tuple[Colours, Colours], top: int) -> RenderableType:
+    shown, rest = explanation.parts[:top], explanation.parts[top:]
+    terms = [(_name(part, len(explanation.highlights) > 1), part.evidence) for part in shown]
+    if rest:
+        terms.append(
+            (plain(counted(len(rest), "more feature"), "dim"), sum(p.evidence for p in rest))
+        )
+    terms.append((plain("prior and bias", "dim"), explanation.base))
+    longest = max(_size(evidence) for _, evidence in terms) or 1
+    lines: list[tuple[Text, Text, Text]] = []
+    for name, evidence in terms:
+        bar = "█" * round(min(abs(evidence) / longest, 1) * _BAR_WIDTH)
+        colour = sides[evidence < 0][0]
+        lines.append((name, Text(f"{evidence:+.3f}", colour), Text(bar, colour)))
+    meaning = plain(f"log-odds of {explanation.prediction} against {explanation.rival}", "dim")
+    lines.append((Text("total", "bold"), Text(f"{explanation.score:+.3f}", "bold"), meaning))
+    return table(("feature", "evidence", ""), lines, "<><")
+
+
+def _name(part: Part, names_column: bool) -> Text:
+    if part.kind == "value":
+        return plain(f"{part.column} = {part.feature or '(blank)'}")
+    notes = ", ".join(filter(None, [part.column * names_column, _KINDS.get(part.kind, "")]))
+    return plain(part.feature) + plain(f" ({notes})" * bool(notes), "dim")
