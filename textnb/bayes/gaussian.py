@@ -1,0 +1,160 @@
+"""Numbers as a bell curve for each label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Self
+
+import numpy as np
+
+from textnb.arrays import Floats, Indices
+from textnb.bayes.distribution import Distribution, Evidence, Targets, take_labels
+from textnb.bayes.histogram import Histogram, lift
+from textnb.bayes.moments import Moments, ratio
+from textnb.bayes.ranks import ZERO_BIN, Ranks, bins_of
+from textnb.errors import TextnbError
+
+_FLOOR = 1e-9  # of a label's variance, as a share of its column's
+_PRECISION = 1e-8  # the rounding error that `minus` may leave, as a share of the variance
+_LARGEST = 1e140  # sums of its square are still finite
+_USUAL_WEIGHTS = (0.15, 0.15, 0.15, 0.15, 0.15)
+
+
+def _nothing() -> Floats:
+    return np.empty((0, 1))
+
+
+@dataclass(frozen=True)
+class Gaussian(Distribution[Floats]):
+    """Takes [record] or [record, column] numbers; NaN gives no evidence.
+
+    The weighted method takes one column, for which a histogram is kept as well.
+    """
+
+    counts: Floats = field(default_factory=_nothing)  # [label, column], like the next two
+    means: Floats = field(default_factory=_nothing)
+    squares: Floats = field(default_factory=_nothing)  # of the deviations from the mean
+    bins: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # the histogram's cells
+    bin_labels: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    bin_counts: Floats = field(default_factory=lambda: np.empty(0))
+
+    def gather(self, data: Floats, targets: Targets) -> Self:
+        ranks = Ranks().counting(bins_of(data), targets) if data.ndim == 1 else Ranks()
+        return self._holding(Moments.of(_columns(data), targets), ranks)
+
+    def plus(self, others: Sequence[Self]) -> Self:
+        moments = reduce(Moments.plus, [other.moments for other in others], self.moments)
+        return self._holding(moments, self._ranks.summing([p._ranks for p in (self, *others)]))
+
+    def minus(self, other: Self) -> Self:
+        rest, ranks = self.moments.minus(other.moments), self._ranks.less(other._ranks)
+        scales = np.maximum(rest.variances, rest.overall().variances)
+        if len(ranks.bins) and ranks.bins[0] == ranks.bins[-1]:
+            if ranks.bins[0] == ZERO_BIN:
+                return self._holding(Moments(rest.counts, *np.zeros((2, *scales.shape))), ranks)
+            scales = rest.means**2  # equal values have no variance to judge by
+        errors = ratio(self.moments.noise(), rest.counts) * (other.counts > 0)
+        if (errors > _PRECISION * scales).any():
+            raise TextnbError(
+                "these examples hold numbers so far from the rest that taking them out would "
+                "leave mostly rounding error; train a new model without them"
+            )
+        return self._holding(rest, ranks)
+
+    def relabelled(self, old: Indices) -> Self:
+        moments = (take_labels(values, old, 0) for values in vars(self.moments).values())
+        return self._holding(Moments(*moments), self._ranks.relabelled(old))
+
+    @property
+    def size(self) -> int:
+        return int(self.counts.shape[1])
+
+    @property
+    def load(self) -> int:
+        return self.counts.size + len(self.bins)
+
+    @property
+    def moments(self) -> Moments:
+        return Moments(self.counts, self.means, self.squares)
+
+    def curves(self) -> tuple[Floats, Floats]:
+        """The [label, column] means and variances that the likelihood uses."""
+        return _curves(self.moments)
+
+    def log_likelihood(self, data: Floats, own: Floats | None = None) -> Floats:
+        values = _columns(data)[:, None, :]
+        means, variances = _curves(self._without(values, own))
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            terms = np.maximum(log_density(values, means, variances), -1e300)
+        scores: Floats = np.where((variances > 0) & ~np.isnan(values), terms, 0.0).sum(axis=2)
+        return scores
+
+    @property
+    def amounts(self) -> int:
+        return 1
+
+    def usual_trust(self) -> Floats:
+        return np.reshape(_USUAL_WEIGHTS, (1, 1, -1))
+
+    def evidence(self, data: Floats, own: Floats | None = None) -> Evidence:
+        values, is_present = _columns(data)[:, None, :], np.isfinite(data)[:, None]
+        moments = self._without(values, own)
+        own = np.zeros((len(data), len(self.counts))) if own is None else own * is_present
+        standing = self._ranks.standing(bins_of(data), own)
+        quantile = standing.quantile() - 0.5
+        centres = standing.label_quantiles()
+        sums = [
+            *_bell_evidence(np.nan_to_num(values), moments),
+            12 * centres * (quantile - centres / 2),
+            *(lift(standing.nearest(breadth), standing.totals, 2.0) for breadth in (0.5, 2.0)),
+        ]
+        return Evidence(np.stack(sums, axis=-1) * is_present[:, :, None], quantile * is_present)
+
+    def _without(self, values: Floats, own: Floats | None) -> Moments:
+        if own is None:
+            return self.moments
+        counts = own[:, :, None] * ~np.isnan(values)
+        return self.moments.minus(Moments(counts, np.nan_to_num(values), np.zeros(1)))
+
+    @cached_property
+    def _ranks(self) -> Ranks:
+        width = len(self.counts)
+        return Ranks(bins=self.bins, labels=self.bin_labels, counts=self.bin_counts, n_labels=width)
+
+    def _holding(self, moments: Moments, ranks: Histogram) -> Self:
+        return replace(
+            self, **vars(moments), bins=ranks.bins, bin_labels=ranks.labels, bin_counts=ranks.counts
+        )
+
+
+def log_density(values: Floats, means: Floats, variances: Floats) -> Floats:
+    return -0.5 * (np.log(2 * np.pi * variances) + (values - means) ** 2 / variances)
+
+
+def _columns(data: Floats) -> Floats:
+    columns = data[:, None] if data.ndim == 1 else data
+    return np.where(np.isfinite(columns), columns.clip(-_LARGEST, _LARGEST), np.nan)
+
+
+def _curves(moments: Moments) -> tuple[Floats, Floats]:
+    """A label with too few values for a mean or a variance borrows its column's."""
+    overall = moments.overall()
+    means = np.where(moments.counts > 0, moments.means, overall.means)
+    is_alone = (moments.counts < 1.5) & (moments.squares == 0)
+    variances = np.where(is_alone, overall.variances, moments.variances)
+    return means, np.maximum(variances, _FLOOR * overall.variances) * (overall.variances > 0)
+
+
+def _bell_evidence(values: Floats, moments: Moments) -> tuple[Floats, Floats]:
+    overall = moments.overall()
+    deviation = np.sqrt(overall.variances)
+    scores = ratio(values - overall.means, deviation).clip(-1e6, 1e6)
+    centres = ratio(moments.means - overall.means, deviation) * ratio(
+        moments.counts, moments.counts + 1
+    )
+    squares = ratio(moments.squares, overall.variances)
+    pooled = (squares.sum(axis=-2, keepdims=True) + 2) / (overall.counts + 2)
+    variances = (squares + 4 * pooled) / (moments.counts + 4)
+    linear = centres * (3 * np.tanh(scores / 3) - centres / 2) / (pooled + 0.1)
+    tails = -2.5 * np.log1p((scores - centres) ** 2 / (4 * variances)) - np.log(variances) / 2
+    return linear[..., 0], (tails * (deviation > 0))[..., 0]

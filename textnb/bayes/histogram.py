@@ -1,0 +1,84 @@
+"""Counts by bin and label, for a column that puts each record in one bin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from textnb.arrays import Floats, Indices, ranges
+from textnb.bayes.distribution import Targets
+
+_DUST = 1e-9  # what subtracting fractional weights leaves of nothing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram:
+    """Holds only the cells that aren't zero, sorted by bin and then label."""
+
+    bins: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    labels: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    counts: Floats = field(default_factory=lambda: np.empty(0))
+    n_labels: int = 0
+
+    def counting(self, bins: Indices, targets: Targets) -> Self:
+        """A histogram of these records alone. Those in bin -1 aren't counted."""
+        weights = (bins >= 0) * (1.0 if targets.weights is None else targets.weights)
+        return self._holding(bins, targets.labels, weights, targets.n_labels)
+
+    def summing(self, parts: Sequence["Histogram"]) -> Self:
+        bins = np.concatenate([part.bins for part in parts])
+        labels = np.concatenate([part.labels for part in parts])
+        counts = np.concatenate([part.counts for part in parts])
+        return self._holding(bins, labels, counts, self.n_labels)
+
+    def less(self, other: "Histogram") -> Self:
+        return self.summing([self, replace(other, counts=-other.counts)])
+
+    def relabelled(self, old: Indices) -> Self:
+        labels = renumbered(self.labels, old, self.n_labels)
+        return self._holding(self.bins, labels, self.counts * (labels >= 0), len(old))
+
+    @cached_property
+    def totals(self) -> Floats:
+        """By label."""
+        return np.bincount(self.labels, self.counts, self.n_labels).astype(np.float64)
+
+    def at(self, bins: Indices) -> Floats:
+        """[bin, label] counts."""
+        firsts = self.bins.searchsorted(bins)
+        cells, owners = ranges(firsts, self.bins.searchsorted(bins, "right") - firsts)
+        table = np.zeros((len(bins), self.n_labels))
+        table[owners, self.labels[cells]] = self.counts[cells]
+        return table
+
+    def _holding(self, bins: Indices, labels: Indices, counts: Floats, n_labels: int) -> Self:
+        cells, which = np.unique(bins * n_labels + labels, return_inverse=True)
+        sums = np.bincount(which, counts, len(cells)).astype(np.float64)
+        bins, labels = np.divmod(cells[sums > _DUST], n_labels)
+        return replace(self, bins=bins, labels=labels, counts=sums[sums > _DUST], n_labels=n_labels)
+
+
+def renumbered(labels: Indices, old: Indices, n_labels: int) -> Indices:
+    """The numbers that these labels have once `relabelled`; -1 for those that are gone."""
+    new = np.full(n_labels, -1)
+    new[old[old >= 0]] = (old >= 0).nonzero()[0]
+    return new[labels]
+
+
+def without(counts: Floats, own: Floats) -> Floats:
+    rest = counts - own
+    return np.where(rest > _DUST, rest, 0.0)
+
+
+def lift(counts: Floats, totals: Floats, strength: float) -> Floats:
+    """[record, label]: the log of how much more often a label has a value than is usual.
+
+    Smoothing adds `strength` examples that have it as often as usual. They are shared equally
+    among the labels, so a small label's chance counts are held back the most.
+    """
+    usual = counts.sum(axis=-1, keepdims=True) / totals.sum(axis=-1, keepdims=True).clip(_DUST)
+    pseudo = max(strength, _DUST) / 2
+    ratios: Floats = np.log((counts + pseudo) / (usual * totals + pseudo))
+    return ratios

@@ -1,0 +1,77 @@
+"""Count, mean and summed squared deviation, which merge without losing precision."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from textnb.arrays import Floats
+from textnb.bayes.distribution import Targets
+from textnb.bayes.histogram import without
+
+ROUNDING = 1e-15  # of a sum, relative to its terms
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Arrays that end in [label, column]."""
+
+    counts: Floats
+    means: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, data: Floats, targets: Targets) -> "Moments":
+        """Of [record, column] numbers, without those that are NaN."""
+        count = len(data)
+        weights = np.ones(count) if targets.weights is None else targets.weights
+        members = (weights, targets.labels, np.arange(count + 1))
+        by_label = sparse.csc_array(members, shape=(targets.n_labels, count))
+        is_missing = np.isnan(data)
+        if is_missing.any():
+            data, counts = np.where(is_missing, 0.0, data), by_label @ ~is_missing
+        else:
+            counts = targets.counts()[:, None].repeat(data.shape[1], axis=1)
+        rough = ratio(by_label @ data, counts)
+        deviations = data - rough.take(targets.labels, axis=0)
+        deviations[is_missing] = 0
+        # A second pass mends the first one's rounding, so equal numbers have their exact mean.
+        errors = ratio(by_label @ deviations, counts)
+        squares = by_label @ np.square(deviations, out=deviations) - counts * errors**2
+        return cls(counts, rough + errors, np.maximum(squares, 0))
+
+    def plus(self, other: "Moments") -> "Moments":
+        counts, gaps = self.counts + other.counts, other.means - self.means
+        shifts = gaps * ratio(other.counts, counts)
+        squares = self.squares + other.squares + self.counts * gaps * shifts
+        return Moments(counts, self.means + shifts, squares)
+
+    def minus(self, other: "Moments") -> "Moments":
+        counts, gaps = without(self.counts, other.counts), other.means - self.means
+        shifts = gaps * ratio(other.counts, counts)
+        squares = self.squares - other.squares - self.counts * gaps * shifts
+        is_real = (counts > 0) & (squares > 100 * self.noise())
+        return Moments(counts, (self.means - shifts) * (counts > 0), squares * is_real)
+
+    def noise(self) -> Floats:
+        """The rounding error to expect in `squares`, its own and that which the means bring."""
+        return ROUNDING * (self.squares + np.abs(self.means) * np.sqrt(self.squares * self.counts))
+
+    def overall(self) -> "Moments":
+        """Of all labels as one."""
+        counts = self.counts.sum(axis=-2, keepdims=True)
+        means = ratio((self.counts * self.means).sum(axis=-2, keepdims=True), counts)
+        squares = self.squares + self.counts * (self.means - means) ** 2
+        squares = squares.sum(axis=-2, keepdims=True)
+        is_real = squares > counts * (1000 * ROUNDING * means) ** 2
+        return Moments(counts, means, squares * is_real)
+
+    @property
+    def variances(self) -> Floats:
+        return ratio(self.squares, self.counts)
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """0 where there is nothing to divide by."""
+    quotients: Floats = above / np.where(below > 0, below, np.inf)
+    return quotients
