@@ -13,7 +13,6 @@ from textnb.bayes.features import kinds_of
 # Counts held while training. At 16 bytes each, and three times that at the peak of a merge, this
 # is about 1.2 GB. Trimming goes well under it so that it isn't needed again at once.
 BUDGET = 24_000_000
-_TRIMMED = BUDGET // 2
 
 
 def pruned(engine: Engine, min_count: float = 0, max_features: int | None = None) -> Engine:
@@ -26,7 +25,7 @@ def within_budget(engine: Engine) -> Engine:
     if engine.load <= BUDGET or not any(isinstance(c, Counts) for c in engine.columns.values()):
         return engine
     features = sum(column.size for column in engine.columns.values())
-    trimmed = _keeping(engine, _favouring_words, 0, features * _TRIMMED // engine.load)
+    trimmed = _keeping(engine, _favouring_words, 0, features * (BUDGET // 2) // engine.load)
     # Features will go on arriving, so no floor holds.
     columns = {
         name: replace(column, floor=0.0) if isinstance(column, Counts) else column

@@ -70,25 +70,27 @@ class Ratios(Multinomial):
         What is taken off is the same for all labels, so it changes no posterior, and it makes
         the evidence zero wherever the count is.
         """
+        counts = found.counts * self._to_equal_size(found)
+        everywhere = np.bincount(found.owners, counts).take(found.owners) + 1
+        per_other_label = np.log(found.n_labels - 1)
+        ratio = np.log((counts + 1) / (everywhere - counts)) + per_other_label
+        unseen = per_other_label - np.log(everywhere)
+        return (
+            ratio - unseen,
+            np.maximum(ratio, 0) ** 2 - np.maximum(unseen, 0) ** 2,
+            np.minimum(unseen, 0) ** 2 - np.minimum(ratio, 0) ** 2,
+        )
+
+    def _to_equal_size(self, found: Found) -> Floats:
+        """For each cell, the factor that gives all labels as many counts, in units of alpha."""
         totals, contexts = self.tally.totals, kinds_of(found.keys)
         if found.own is not None:
             lengths = found.sum_features(np.ones(len(found.keys)))
             totals = np.tile(totals, (len(found.own) // len(totals), 1)) - found.own * lengths
             contexts = found.matrix.indices
         totals = np.maximum(totals, 0) + 1
-        to_equal_size = np.exp(np.log(totals).mean(axis=1, keepdims=True)) / totals / self.alpha
-        counts = found.counts * to_equal_size.take(
-            contexts.take(found.owners) * found.n_labels + found.labels
-        )
-        everywhere = np.bincount(found.owners, counts).take(found.owners) + 1
-        c = np.log(found.n_labels - 1)
-        ratio = np.log((counts + 1) / (everywhere - counts)) + c
-        unseen = c - np.log(everywhere)
-        return (
-            ratio - unseen,
-            np.maximum(ratio, 0) ** 2 - np.maximum(unseen, 0) ** 2,
-            np.minimum(unseen, 0) ** 2 - np.minimum(ratio, 0) ** 2,
-        )
+        factors: Floats = np.exp(np.log(totals).mean(axis=1, keepdims=True)) / totals / self.alpha
+        return factors.take(contexts.take(found.owners) * found.n_labels + found.labels)
 
     def _scales(self, found: Found, strands: int) -> tuple[Floats, Floats]:
         """[record, kind]: what each sum is multiplied by, and the number of known features."""

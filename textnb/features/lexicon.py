@@ -1,14 +1,19 @@
 """The words behind the keys, and the n-grams that can be worked back from them."""
 
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices, Keys, ranges
 from textnb.bayes.features import kinds_of
+from textnb.bayes.tally import Tally
+from textnb.features import negation
 from textnb.features.grams import HINT, IDENTITY, ROLL, ROLLING
 from textnb.features.stemming import stemmer
 from textnb.features.tokenizer import Tokens, hash_words
+
+NEGATED = b"(not) "  # begins the name of a feature whose first word follows a negation
 
 _UNROLL = np.uint64(pow(int(ROLL), -1, 1 << 64))
 _CACHE_BITS = 20
@@ -34,7 +39,18 @@ class WordCollector:
 
 
 def word_keys(words: list[bytes]) -> Keys:
-    return hash_words(words) & IDENTITY
+    """The words' keys, and then those that they have after a negation."""
+    keys = hash_words(words) & IDENTITY
+    return np.concatenate([keys, keys ^ negation.MARK])
+
+
+def counted_words(words: list[bytes], tallies: Iterable[Tally]) -> list[bytes]:
+    """Those of the words that any of the tallies holds."""
+    keys = word_keys(words)
+    order, is_counted = keys.argsort(), np.zeros(len(keys), np.bool_)
+    for tally in tallies:
+        is_counted[order[tally.find(keys[order])[1]]] = True
+    return list(compress(words, is_counted.reshape(2, -1).any(axis=0).tolist()))
 
 
 class Namer:
@@ -44,7 +60,8 @@ class Namer:
         """`vocabulary` is sorted, and `frequencies` settle the rare ambiguous key."""
         self._words = sorted(words)
         self._keys = word_keys(self._words)
-        self._by_hint = np.argsort(self._keys & HINT)
+        in_use = np.isin(self._keys, vocabulary[kinds_of(vocabulary) == 0]).nonzero()[0]
+        self._by_hint = in_use[np.argsort(self._keys[in_use] & HINT)]
         self._hints = (self._keys & HINT)[self._by_hint]
         self._vocabulary, self._frequencies = vocabulary, frequencies
         self._rolling = vocabulary & ROLLING
@@ -57,10 +74,13 @@ class Namer:
             for chosen in np.split(places, range(_AT_ONCE, len(places), _AT_ONCE)):
                 owners, spellings = self._spell(keys[chosen], kind)
                 for place, words in zip(chosen[owners].tolist(), spellings.tolist(), strict=True):
-                    names[place] = b" ".join([self._words[w] for w in words]).decode(
-                        errors="ignore"
-                    )
+                    names[place] = self._written(words)
         return names
+
+    def _written(self, spelling: list[int]) -> str:
+        count = len(self._words)
+        words = b" ".join([self._words[word % count] for word in spelling])
+        return (NEGATED * (spelling[0] >= count) + words).decode(errors="ignore")
 
     def _spell(self, keys: Keys, kind: int) -> tuple[Indices, Indices]:
         """Which of the keys could be spelled, and their [key, position] words."""

@@ -5,85 +5,75 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from textnb.arrays import Indices
+from textnb.arrays import Indices, Keys
 from textnb.features import grams
 from textnb.features.folding import fold_character, strip_markup
-from textnb.features.tokenizer import Tokens
+from textnb.features.lexicon import NEGATED
+from textnb.features.tokenizer import Tokens, hash_words
 from textnb.features.vectorizer import Vectorizer
 
-
-@dataclass(frozen=True, slots=True)
-class Occurrence:
-    key: int
-    kind: str  # "words", "fragment", "opening" or "closing"
-    name: str
-    tokens: range
+_KINDS = ("words", "fragment", "opening", "closing")
+_WORDS, _FRAGMENT, _OPENING, _CLOSING = range(4)
 
 
 @dataclass(frozen=True, slots=True)
 class Located:
-    text: str  # as a reader sees it: without markup
-    spans: list[tuple[int, int]]  # of each token in `text`
-    occurrences: list[Occurrence]
+    """Every occurrence of a feature in one text."""
+
+    vectorizer: Vectorizer
+    text: str
+    tokens: Tokens
+    opening: str  # the characters that fragments are cut from
+    keys: Keys
+    kinds: Indices
+    starts: Indices  # in tokens, or for fragments in characters of the opening
+    stops: Indices
+
+    def describe(self, occurrence: int) -> tuple[str, str]:
+        """Its kind and its name."""
+        kind, start, stop = self.kinds[occurrence], self.starts[occurrence], self.stops[occurrence]
+        if kind == _FRAGMENT:
+            return _KINDS[kind], self.opening[start:stop]
+        words = self.tokens.words(np.arange(start, stop))
+        is_negated = self.vectorizer.cues and hash_words(words[:1])[0] != self.tokens.hashes[start]
+        return _KINDS[kind], (NEGATED * bool(is_negated) + b" ".join(words)).decode(errors="ignore")
+
+    def token_ranges(self) -> tuple[Indices, Indices]:
+        """The first token that each occurrence touches, and the one after its last."""
+        ink = np.array([len(character.strip(" ").encode()) for character in self.opening], np.intp)
+        ink_before = np.append(0, ink.cumsum())
+        token_ends = (self.tokens.ends - self.tokens.starts).cumsum()
+        firsts, stops, is_fragment = self.starts.copy(), self.stops.copy(), self.kinds == _FRAGMENT
+        firsts[is_fragment] = token_ends.searchsorted(ink_before[firsts[is_fragment]], "right")
+        stops[is_fragment] = token_ends.searchsorted(ink_before[stops[is_fragment]]) + 1
+        return firsts, stops
+
+    def shown(self) -> tuple[str, list[tuple[int, int]]]:
+        """The text as a reader sees it, without markup, and each token's span in that."""
+        shown = unicodedata.normalize("NFC", strip_markup(self.text))
+        folded = {c: unicodedata.normalize("NFC", fold_character(c)).encode() for c in set(shown)}
+        ends: Indices = 1 + np.array([len(folded[c]) for c in shown], np.intp).cumsum()
+        starts = ends.searchsorted(self.tokens.starts, "right")
+        stops = ends.searchsorted(self.tokens.ends) + 1
+        # One character may fold to several tokens; the first of them takes it.
+        starts[1:] = np.maximum(starts[1:], stops[:-1])
+        return shown, list(zip(starts.tolist(), stops.tolist(), strict=True))
 
 
 def locate(vectorizer: Vectorizer, text: str) -> Located:
     tokens = vectorizer.tokens([text])
-    words = [word.decode(errors="ignore") for word in tokens.words(np.arange(len(tokens.starts)))]
-    runs = _runs(vectorizer, tokens, words)
-    occurrences = [
-        Occurrence(key, *run)
-        for keys, kind_runs in zip(vectorizer.occurrences(tokens), runs, strict=False)
-        for key, run in zip(keys.tolist(), kind_runs, strict=True)
-    ]
-    shown = unicodedata.normalize("NFC", strip_markup(text))
-    return Located(shown, _spans(shown, tokens), occurrences)
-
-
-def _runs(
-    vectorizer: Vectorizer, tokens: Tokens, words: list[str]
-) -> list[list[tuple[str, str, range]]]:
-    """What `Vectorizer.occurrences` gives keys for, in the same order."""
-    count = len(words)
-
-    def phrases(kind: str, size: int, starts: range) -> list[tuple[str, str, range]]:
-        return [(kind, " ".join(words[s : s + size]), range(s, s + size)) for s in starts]
-
+    count, opening = len(tokens.hashes), ""
     sizes = range(1, vectorizer.ngrams + 1)
-    runs = [phrases("words", size, range(count - size + 1)) for size in sizes]
-    if not vectorizer.cues or not count:
-        return runs
-    runs += [_fragments(tokens, size) for size in grams.FRAGMENT_SIZES]
-    edges = [
-        run
-        for size in sizes[: min(count, 2)]
-        for kind, start in (("opening", 0), ("closing", count - size))
-        for run in phrases(kind, size, range(start, start + 1))
-    ]
-    first = count - grams.CLOSING_TOKENS if count > grams.CLOSING_TOKENS else count
-    return [*runs, edges, *(phrases("closing", n, range(first, count - n + 1)) for n in sizes[:2])]
-
-
-def _fragments(tokens: Tokens, size: int) -> list[tuple[str, str, range]]:
-    opening = "".join(map(chr, grams.openings(tokens)[0].tolist()))
-    ink = np.array([len(character.strip(" ").encode()) for character in opening], np.intp)
-    token_ends = (tokens.ends - tokens.starts).cumsum()
-    firsts = token_ends.searchsorted(ink.cumsum() - ink, "right").tolist()
-    lasts = token_ends.searchsorted(ink.cumsum()).tolist()
-    return [
-        (
-            "fragment",
-            opening[start : start + size],
-            range(firsts[start], lasts[start + size - 1] + 1),
-        )
-        for start in range(len(opening) - size + 1)
-    ]
-
-
-def _spans(shown: str, tokens: Tokens) -> list[tuple[int, int]]:
-    folded = {c: unicodedata.normalize("NFC", fold_character(c)).encode() for c in set(shown)}
-    ends: Indices = 1 + np.array([len(folded[c]) for c in shown], np.intp).cumsum()
-    starts, stops = ends.searchsorted(tokens.starts, "right"), ends.searchsorted(tokens.ends) + 1
-    # One character may fold to several tokens; the first of them takes it.
-    starts[1:] = np.maximum(starts[1:], stops[:-1])
-    return list(zip(starts.tolist(), stops.tolist(), strict=True))
+    # Kind, size, first start and last stop, in the order of `Vectorizer.occurrences`.
+    runs = [(_WORDS, size, 0, count) for size in sizes]
+    if vectorizer.cues and count:
+        opening = "".join(map(chr, grams.openings(tokens)[0].tolist()))
+        runs += [(_FRAGMENT, size, 0, len(opening)) for size in grams.FRAGMENT_SIZES]
+        for size in sizes[: min(count, 2)]:
+            runs += [(_OPENING, size, 0, size), (_CLOSING, size, count - size, count)]
+        if count > grams.CLOSING_TOKENS:
+            runs += [(_CLOSING, size, count - grams.CLOSING_TOKENS, count) for size in sizes[:2]]
+    starts = [np.arange(first, last - size + 1) for _, size, first, last in runs]
+    kinds, lengths = np.array(runs).T[:2].repeat([len(run) for run in starts], axis=1)
+    keys, firsts = np.concatenate(vectorizer.occurrences(tokens)), np.concatenate(starts)
+    return Located(vectorizer, text, tokens, opening, keys, kinds, firsts, firsts + lengths)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from textnb.arrays import Keys, run_lengths, run_starts
 from textnb.bayes.features import CLEAR, CLEAR_BITS, KIND_BITS, MAX_RECORDS, Features
-from textnb.features import grams
+from textnb.features import grams, negation
 from textnb.features.stemming import stemmed
 from textnb.features.tokenizer import Tokens, tokenize
 
@@ -37,7 +37,8 @@ class Vectorizer:
         tokens = tokenize(texts)
         if self.stop_words:
             tokens = tokens.only(np.isin(tokens.hashes, self._stops, invert=True).nonzero()[0])
-        return stemmed(tokens, self.stem) if self.stem else tokens
+        tokens = stemmed(tokens, self.stem) if self.stem else tokens
+        return negation.marked(tokens) if self.cues else tokens
 
     def occurrences(self, tokens: Tokens) -> list[Keys]:
         """For each kind of feature, its keys in reading order."""

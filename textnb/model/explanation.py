@@ -1,14 +1,15 @@
 """One record's score, taken apart by the code that scores."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
-from textnb.arrays import Floats
+from textnb.arrays import Floats, Indices, ranges
 from textnb.bayes.counts import Counts
 from textnb.bayes.engine import posterior
+from textnb.bayes.features import Features, kinds_of
+from textnb.bayes.tally import labels_of
 from textnb.features.locating import Located, locate
 from textnb.model.records import Records
 from textnb.model.state import State
@@ -39,60 +40,88 @@ class Explanation:
     highlights: dict[str, list[tuple[str, float]]]
 
 
-def explain(state: State, record: Records, source: str) -> Explanation:
+def explain(
+    state: State,
+    record: Records,
+    source: str,
+    own: Floats | None = None,
+    rival: str | None = None,
+    most: int | None = None,
+) -> Explanation:
+    """`own` is the record's share to leave out of the counts, and `rival` a label to argue against
+    unless it is the prediction. With `most`, only so many parts are given, and no highlights."""
     engine, weights, table = state.engine, state.weights, state.schema.table(record)
-    scores = engine.scores(table, weights)[0]
-    best, rival = np.argsort(-scores, kind="stable")[:2]
+    scores = engine.scores(table, weights, own)[0]
+    best, second = np.argsort(-scores, kind="stable")[:2]
+    if rival in engine.labels and rival != engine.labels[best]:
+        second = engine.labels.index(rival)
 
     def margin(by_label: Floats) -> Any:
         with np.errstate(invalid="ignore"):  # what rules out both labels favours neither
-            return np.nan_to_num(
-                by_label[..., best] - by_label[..., rival], False, 0, np.inf, -np.inf
-            )
+            gaps = by_label[..., best] - by_label[..., second]
+        return np.where(np.isnan(gaps), 0.0, gaps)
 
     base = margin(engine.log_prior() + (weights.bias if weights else 0))
     parts, highlights = [], {}
     for name, column in engine.columns.items():
-        data, trust = table[name], weights and weights.columns[name]
+        data, trust = table[name], weights.columns[name] if weights else None
         if isinstance(column, Counts):
-            by_feature, rest = column.itemize(data, trust)
-            evidence = dict(zip(data.keys.tolist(), margin(by_feature).tolist(), strict=True))
-            located = locate(state.schema.vectorizers[name], record.columns[name][0])
-            parts += _text_parts(name, located, evidence)
-            highlights[name] = _highlighted(located, evidence)
-            base += margin(rest)
+            counts = column if own is None else _without(column, data, own[0])
+            by_feature, rest = counts.itemize(data, trust)
+            located = locate(state.schema.vectorizers[name], cast(str, record.columns[name][0]))
+            features = data.keys.searchsorted(located.keys)
+            parts += _text_parts(name, located, features, margin(by_feature), most)
+            if most is None:
+                highlights[name] = _highlighted(located, features, margin(by_feature))
+            base = base + margin(rest)
         else:
-            by_label = column.weigh(data, trust) if trust else column.log_likelihood(data)
+            by_label = column.weigh(data, trust, own) if trust else column.log_likelihood(data, own)
             parts.append(Part(name, "value", _shown(data[0]), float(margin(by_label[0]))))
     return Explanation(
         source,
         engine.labels[best],
-        engine.labels[rival],
+        engine.labels[second],
         dict(zip(engine.labels, posterior(scores).tolist(), strict=True)),
         float(margin(scores)),
         float(base),
-        sorted(parts, key=lambda part: -abs(part.evidence)),
+        sorted(parts, key=lambda part: -abs(part.evidence))[:most],
         highlights,
     )
 
 
-def _text_parts(column: str, located: Located, evidence: dict[int, float]) -> list[Part]:
-    features = {found.key: found for found in located.occurrences if evidence[found.key]}
-    return [Part(column, found.kind, found.name, evidence[key]) for key, found in features.items()]
+def _without(column: Counts, record: Features, own: Floats) -> Counts:
+    """The counts of the record's own features, less its share."""
+    tally, totals = column.tally, column.tally.totals.copy()
+    positions, owners = tally.find(record.keys)
+    cells, labels = tally.cells[positions], labels_of(tally.cells[positions])
+    share = np.minimum(own[labels] * record.matrix.data[owners], tally.counts[positions])
+    np.subtract.at(totals, (kinds_of(cells), labels), share)
+    rest = replace(tally, cells=cells, counts=tally.counts[positions] - share, totals=totals)
+    return replace(column, tally=rest, records=column.records - own)
 
 
-def _highlighted(located: Located, evidence: dict[int, float]) -> list[tuple[str, float]]:
+def _text_parts(
+    column: str, located: Located, features: Indices, evidence: Floats, most: int | None
+) -> list[Part]:
+    occurrences = np.unique(features, return_index=True)[1]
+    strongest = np.argsort(-np.abs(evidence), kind="stable")[:most]
+    return [
+        Part(column, *located.describe(occurrences[feature]), float(evidence[feature]))
+        for feature in strongest[evidence[strongest] != 0]
+    ]
+
+
+def _highlighted(located: Located, features: Indices, evidence: Floats) -> list[tuple[str, float]]:
     """Each feature's evidence is shared evenly among its occurrences and their tokens."""
-    repeats = Counter(found.key for found in located.occurrences)
-    by_token = [0.0] * len(located.spans)
-    for found in located.occurrences:
-        for token in found.tokens:
-            by_token[token] += evidence[found.key] / repeats[found.key] / len(found.tokens)
+    (text, spans), (firsts, stops) = located.shown(), located.token_ranges()
+    shares = (evidence / np.bincount(features))[features] / (stops - firsts)
+    tokens, occurrences = ranges(firsts, stops - firsts)
+    by_token = np.bincount(tokens, shares[occurrences], len(spans)).tolist()
     pieces, done = [], 0
-    for (start, end), share in zip(located.spans, by_token, strict=True):
-        pieces += [(located.text[done:start], 0.0), (located.text[start:end], share)]
+    for (start, end), share in zip(spans, by_token, strict=True):
+        pieces += [(text[done:start], 0.0), (text[start:end], share)]
         done = end
-    return [piece for piece in (*pieces, (located.text[done:], 0.0)) if any(piece)]
+    return [piece for piece in (*pieces, (text[done:], 0.0)) if any(piece)]
 
 
 def _shown(cell: Any) -> str:

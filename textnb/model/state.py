@@ -13,13 +13,14 @@ from textnb.bayes.sample import Sample
 from textnb.bayes.weighting import carried_over, fit_weights
 from textnb.errors import TextnbError
 from textnb.features.columns import Column
-from textnb.features.lexicon import word_keys
+from textnb.features.lexicon import counted_words
 from textnb.model.ledger import Ledger
 from textnb.model.lesson import Lesson, check_labels
 from textnb.model.records import Records
 from textnb.model.reservoir import budget
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings
+from textnb.model.verdicts import Cutoffs, Judge
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class State:
     history: History | None
     accuracy: float | None  # estimated from examples that were left out
     is_trimmed: bool = False  # rare n-grams were dropped to stay within the memory budget
+    cutoffs: Cutoffs | None = None  # if it had a label `spam` and a sample when last fitted
 
     @property
     def ledger(self) -> Ledger:
@@ -49,6 +51,17 @@ class State:
         if own is not None:
             self.require_counts("leave examples out")
         return self.engine.scores(self.schema.table(records), self.weights, own)
+
+    @property
+    def judge(self) -> Judge | None:
+        """What gives mail its verdicts; None if no label is `spam`."""
+        return Judge.of(self.engine, self.cutoffs, self.schema.settings.max_false_positive_rate)
+
+    def with_false_positive_rate(self, rate: float) -> "State":
+        """The same model with its spam cutoff set for another rate."""
+        Settings.of(max_false_positive_rate=rate)
+        settings = replace(self.schema.settings, max_false_positive_rate=rate)
+        return replace(self, schema=replace(self.schema, settings=settings))
 
     def require_counts(self, action: str) -> None:
         if self.schema.settings.method == "nbsvm":
@@ -70,6 +83,8 @@ class State:
             or len(labels) < 2
         ):
             raise ValueError("its labels don't match its counts")
+        if (judge := self.judge) and not judge.ham_cutoff < judge.spam_cutoff:
+            raise ValueError("its cutoffs are out of order")
 
 
 def taught(schema: Schema, lesson: Lesson) -> State:
@@ -145,9 +160,8 @@ def _fitted(
     if schema.settings.is_weighted:
         weights, sample = fit_weights(engine, sample)
     accuracy = sample.accuracy(engine.examples)
-    return State(
-        schema, engine, weights, words, History(history.ledger, sample), accuracy, is_trimmed
-    )
+    history, cutoffs = History(history.ledger, sample), Cutoffs.fitted(engine, sample)
+    return State(schema, engine, weights, words, history, accuracy, is_trimmed, cutoffs)
 
 
 def _unfitted(state: State, engine: Engine, words: bytes) -> State:
@@ -170,12 +184,8 @@ def _listed(words: set[bytes], within: Engine | None) -> bytes:
     """The words as a model keeps them: if an engine is given, only those that it still counts."""
     ordered = sorted(words)
     if within is not None:
-        keys = word_keys(ordered)
-        order, is_counted = keys.argsort(), np.zeros(len(ordered), np.bool_)
-        for column in within.columns.values():
-            if isinstance(column, Counts):
-                is_counted[order[column.tally.find(keys[order])[1]]] = True
-        ordered = [ordered[place] for place in is_counted.nonzero()[0].tolist()]
+        tallies = [column.tally for column in within.columns.values() if isinstance(column, Counts)]
+        ordered = counted_words(ordered, tallies)
     return b"\n".join(ordered)
 
 
