@@ -16,6 +16,10 @@ class Corpus(NamedTuple):
     texts: list[str]
     labels: list[str]
 
+    @staticmethod
+    def of(rows: Sequence[tuple[str, str]]) -> "Corpus":
+        return Corpus([text for text, _ in rows], [label for _, label in rows])
+
     def take(self, places: Iterable[int]) -> "Corpus":
         chosen = list(places)
         return Corpus([self.texts[p] for p in chosen], [self.labels[p] for p in chosen])
@@ -41,8 +45,7 @@ def read_corpus(name: str) -> Corpus:
     """A `label,text` table, named like "text/imdb-train"."""
     csv.field_size_limit(1 << 30)
     with gzip.open(corpus_path(f"{name}.csv.gz"), "rt", encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return Corpus([row["text"] for row in rows], [row["label"] for row in rows])
+        return Corpus.of([(row["text"], row["label"]) for row in csv.DictReader(file)])
 
 
 def read_split(name: str) -> tuple[Corpus, Corpus]:

@@ -1,0 +1,178 @@
+"""Accuracy and calibration on the ten sets of text, with one configuration for all."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+import textnb
+from scripts.benchmarks import peers
+from scripts.benchmarks.corpora import Corpus, read_corpus, read_split, write_corpus
+from scripts.benchmarks.scoring import score
+from scripts.benchmarks.tables import met, percent, print_table, print_targets
+from scripts.benchmarks.timing import TEXTNB, run, scratch
+from scripts.benchmarks.tokens import FASTTEXT_PREFIX, tokenized, write_for_fasttext
+from textnb.arrays import Flags
+
+SETS = (
+    *("imdb", "20news", "sst2", "rt-s", "subj"),
+    *("sms-spam", "enron-spam", "de-umsab", "zh-waimai", "th-wisesight"),
+)
+PEERS = ("scikit-learn NB", "TF-IDF + SVM", "fastText")
+DRAWS = 10  # of a small training set
+TESTED = 2000  # texts that each of those is scored on
+REPEATED = 2000  # training texts, before each is repeated ten times
+FIRST_EXAMPLES = 40
+FLIPPED = 200
+
+
+def accuracy_of(train: Corpus, test: Corpus, **options: Any) -> float:
+    return score(textnb.train(*train, **options), test).accuracy
+
+
+def defaults() -> None:
+    """textnb alone, which is quick."""
+    results = {}
+    for name in SETS:
+        train, test = read_split(name)
+        results[name] = score(textnb.train(*train), test)
+    rows = [[n, percent(r.accuracy), f"{r.calibration_error:.3f}"] for n, r in results.items()]
+    print_table("Default settings", ["Set", "Accuracy, %", "Calibration error"], rows)
+    imdb, error = results["imdb"].accuracy, np.mean([r.calibration_error for r in results.values()])
+    targets = [
+        ("accuracy on imdb", percent(imdb), "at least 91.22", imdb >= 0.9122),
+        ("mean calibration error", f"{error:.3f}", "at most 0.025", bool(error <= 0.025)),
+    ]
+    print_targets("Default settings: targets", targets)
+
+
+def against_peers() -> None:
+    margins: list[float] = []
+    header = ["Set", *PEERS, "textnb", "Margin over the best", "Not behind"]
+    print_table("Beside the peers, %", header, (_beside_peers(name, margins) for name in SETS))
+    print("\nMargins are ± one paired standard error. Behind is by over 0.5 points and over that.")
+    mean = float(np.mean(margins))
+    target = ("mean margin over the best peer", percent(mean), "at least 1 point", mean >= 0.01)
+    print_targets("Beside the peers: target", [target])
+
+
+def _beside_peers(name: str, margins: list[float]) -> list[str]:
+    train, test = read_split(name)
+    ours = score(textnb.train(*train), test).is_right
+    theirs: list[Flags] = [np.array(test.labels) == found for found in _peer_guesses(train, test)]
+    gains = ours.astype(float) - max(theirs, key=np.sum)
+    margin, error = gains.mean(), gains.std(ddof=1) / np.sqrt(len(gains))
+    margins.append(margin)
+    accuracies = [percent(float(is_right.mean())) for is_right in (*theirs, ours)]
+    shown = f"{100 * margin:+.2f} ± {percent(error)}"
+    return [name, *accuracies, shown, met(margin >= -max(0.005, error))]
+
+
+def _peer_guesses(train: Corpus, test: Corpus) -> Iterator[Sequence[str]]:
+    yield peers.naive_bayes().fit(*train).predict(test.texts)
+    train, test = tokenized(train), tokenized(test)
+    yield peers.linear_svm().fit(*train).predict(test.texts)
+    with scratch() as folder:
+        model = peers.fasttext_model(write_for_fasttext(folder / "train.txt", train))
+    yield [labels[0].removeprefix(FASTTEXT_PREFIX) for labels in model.predict(test.texts)[0]]
+
+
+def published() -> None:
+    """Wang and Manning's (2012) figures on IMDB."""
+    train, test = read_split("imdb")
+    targets = []
+    for ngrams, theirs in (1, 0.8355), (2, 0.8659):
+        ours = accuracy_of(train, test, method="plain", ngrams=ngrams)
+        name, goal = f"`--method plain --ngrams {ngrams}`", f"within 1 point of {percent(theirs)}"
+        targets.append((name, percent(ours), goal, abs(ours - theirs) <= 0.01))
+    print_targets("Plain Naive Bayes on imdb, beside Wang and Manning, %", targets)
+
+
+def nbsvm() -> None:
+    ours = accuracy_of(*read_split("imdb"), method="nbsvm")
+    target = ("`--method nbsvm`", percent(ours), "at least 92.00", ours >= 0.92)
+    print_targets("NBSVM on imdb, %", [target])
+
+
+def few_examples() -> None:
+    header = ["Set", "20 examples", "200 examples", f"{REPEATED:,} ten times over", "Met"]
+    print_table("Default less plain, in points", header, map(_gains_over_plain, SETS))
+    print(f"\nThe target is -1 or more. Small sets give the mean of {DRAWS} draws, then the worst.")
+
+
+def _gains_over_plain(name: str) -> list[str]:
+    train, test = read_split(name)
+    test = test.shuffled().first(TESTED)
+
+    def gain(examples: Corpus) -> float:
+        return 100 * (accuracy_of(examples, test) - accuracy_of(examples, test, method="plain"))
+
+    small = [[gain(examples) for examples in _draws(train, size)] for size in (20, 200)]
+    repeated = gain(train.shuffled().first(REPEATED).repeated(10))
+    cells = [f"{np.mean(gains):+.2f} ({min(gains):+.2f})" for gains in small]
+    return [name, *cells, f"{repeated:+.2f}", met(min(*np.mean(small, axis=1), repeated) >= -1)]
+
+
+def _draws(corpus: Corpus, size: int) -> Iterator[Corpus]:
+    samples = (corpus.shuffled(seed).first(size) for seed in count())
+    usable = (sample for sample in samples if len(set(sample.labels)) > 1)
+    return (next(usable) for _ in range(DRAWS))
+
+
+def growth() -> None:
+    header = ["Set", "Trained afresh", "Grown at once", "Grown by doubling", "Within 0.5 points"]
+    rows = map(_grown_beside_fresh, ("sms-spam", "imdb"))
+    print_table(f"Grown by `learn` from {FIRST_EXAMPLES} examples, %", header, rows)
+
+
+def _grown_beside_fresh(name: str) -> list[str]:
+    train, test = read_split(name)
+    train = train.shuffled()
+    fresh = accuracy_of(train, test)
+    grown = [score(_grown(train, factor), test).accuracy for factor in (len(train.texts), 2)]
+    return [name, *map(percent, (fresh, *grown)), met(min(grown) >= fresh - 0.005)]
+
+
+def _grown(corpus: Corpus, factor: int) -> textnb.Model:
+    """Each lesson makes the model `factor` times as large, until it has the whole corpus."""
+    model, known = textnb.train(*corpus.first(FIRST_EXAMPLES)), FIRST_EXAMPLES
+    while known < len(corpus.texts):
+        model.learn(corpus.texts[known : known * factor], corpus.labels[known : known * factor])
+        known *= factor
+    return model
+
+
+def audit() -> None:
+    texts, labels = read_corpus("text/subj-train")
+    first, second = sorted(set(labels))
+    flipped = np.random.default_rng(0).choice(len(labels), FLIPPED, replace=False).tolist()
+    for place in flipped:
+        labels[place] = first if labels[place] == second else second
+    with scratch() as folder:
+        data = write_corpus(folder / "subj.csv", Corpus(texts, labels))
+        suspects = list(
+            csv.DictReader(io.StringIO(run([TEXTNB, "audit", data, "--format", "csv"])))
+        )
+    wrong = {texts[place] for place in flipped}
+    found = sum(suspect["text"] in wrong for suspect in suspects[:FLIPPED])
+    target = (f"flipped among the first {FLIPPED}", str(found), "at least 130", found >= 130)
+    print_targets(f"`audit` of subj with {FLIPPED} labels flipped", [target])
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    "defaults": defaults,
+    "peers": against_peers,
+    "published": published,
+    "nbsvm": nbsvm,
+    "few": few_examples,
+    "growth": growth,
+    "audit": audit,
+}
+
+
+def main(*parts: str) -> None:
+    for part in parts or PARTS:
+        PARTS[part]()

@@ -1,0 +1,107 @@
+"""The targets for speed, beside scikit-learn and fastText."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate, pairwise
+
+import textnb
+from scripts.benchmarks import peers
+from scripts.benchmarks.corpora import Corpus, read_corpus, read_split, write_corpus
+from scripts.benchmarks.tables import met, print_table
+from scripts.benchmarks.timing import TEXTNB, Cost, scratch, time_call, time_process
+from scripts.benchmarks.tokens import tokenized, write_for_fasttext
+from scripts.benchmarks.workloads import accented, long_reviews, megabytes
+
+SHORT_TEXT = "The battery died after two days, and nobody answered my emails."
+
+
+def imdb() -> None:
+    header = ["Job", "textnb", "Peer", "Its cost", "Times as fast", "Target", "Met"]
+    print_table("Whole processes on imdb: time and peak memory", header, _imdb_rows())
+    print("\nscikit-learn is CountVectorizer and MultinomialNB, pickled; fastText is given tokens.")
+
+
+def _imdb_rows() -> Iterator[list[object]]:
+    train, test = read_split("imdb")
+    with scratch() as folder:
+        train_csv = write_corpus(folder / "train.csv", train)
+        test_csv = write_corpus(folder / "test.csv", test)
+        train_lines = write_for_fasttext(folder / "train.txt", tokenized(train))
+        test_lines = write_for_fasttext(folder / "test.txt", tokenized(test))
+        (review := folder / "review.txt").write_text(test.texts[0], "utf-8")
+        model, plain, pickled, vectors = (folder / n for n in ("m.tnb", "p.tnb", "m.pkl", "m.bin"))
+
+        ours = time_process([TEXTNB, "train", train_csv, "-o", model])
+        theirs = time_process(peers.command(peers.train, train_csv, pickled))
+        yield _beside("`train`", ours, "scikit-learn", theirs, 2)
+        fasttext = time_process(peers.command(peers.train_fasttext, train_lines, vectors), runs=1)
+        yield _beside("`train`", ours, "fastText", fasttext, 5)
+        unigrams = ["--method", "plain", "--ngrams", "1"]
+        ours = time_process([TEXTNB, "train", train_csv, "-o", plain, *unigrams])
+        yield _beside(f"`train {' '.join(unigrams)}`", ours, "scikit-learn", theirs, 5)
+
+        job = f"`classify` {len(test.texts):,} reviews"
+        ours = time_process([TEXTNB, "classify", test_csv, "-m", model])
+        theirs = time_process(peers.command(peers.classify, test_csv, pickled))
+        yield _beside(job, ours, "scikit-learn", theirs, 3)
+        fasttext = time_process(peers.command(peers.classify_fasttext, test_lines, vectors))
+        yield _beside(job, ours, "fastText", fasttext, 1)
+        ours = time_process([TEXTNB, "classify", review, "-m", model], runs=5)
+        theirs = time_process(peers.command(peers.classify, review, pickled), runs=5)
+        yield _beside("`classify` one file", ours, "scikit-learn", theirs, 3)
+
+
+def _beside(job: str, ours: Cost, peer: str, theirs: Cost, target: int) -> list[object]:
+    ratio = theirs.seconds / ours.seconds
+    return [job, ours, peer, theirs, f"{ratio:.1f}", target, met(ratio >= target)]
+
+
+def one_text() -> None:
+    train = read_corpus("text/imdb-train")
+    pipeline = peers.naive_bayes().fit(*train)
+    theirs = time_call(partial(pipeline.predict_proba, [SHORT_TEXT]), runs=5, calls=100)
+    rows = []
+    for name, model in ("imdb", textnb.train(*train)), ("sentiment", textnb.load("sentiment")):
+        ours = time_call(partial(model.classify, SHORT_TEXT), runs=5, calls=100)
+        times = [f"{1e6 * seconds:,.0f}" for seconds in (ours, theirs)]
+        rows.append([name, *times, f"{ours / theirs:.2f}", met(ours < theirs / 2)])
+    header = ["Model", "textnb, µs", "scikit-learn on imdb, µs", "Ratio", "Under half"]
+    print_table("One short text through the library", header, rows)
+
+
+def non_ascii() -> None:
+    header = ["Text", "Job", "MB/s", "ASCII, MB/s", "Times as slow", "Within 2"]
+    print_table("Other scripts, through the library", header, _non_ascii_rows())
+    print("\nThe ASCII is English, cut to records of the same number of bytes.")
+
+
+def _non_ascii_rows() -> Iterator[list[str]]:
+    english = " ".join(read_corpus("text/imdb-test").texts).encode("ascii", "ignore").decode()
+    corpora = {
+        "Chinese": read_corpus("text/zh-waimai-train"),
+        "Thai": read_corpus("text/th-wisesight-train"),
+        "accents and emoji": accented(long_reviews()),
+    }
+    for name, corpus in corpora.items():
+        ends = accumulate((len(text.encode()) for text in corpus.texts), initial=0)
+        control = Corpus([english[start:end] for start, end in pairwise(ends)], corpus.labels)
+        for job, ours, usual in zip(
+            ("train", "classify"), _rates(corpus), _rates(control), strict=True
+        ):
+            ratio = usual / ours
+            yield [name, job, f"{ours:.1f}", f"{usual:.1f}", f"{ratio:.2f}", met(ratio <= 2)]
+
+
+def _rates(corpus: Corpus) -> list[float]:
+    """MB/s of training and of classifying."""
+    model = textnb.train(*corpus)
+    jobs = (partial(textnb.train, *corpus), partial(model.classify, corpus.texts))
+    return [megabytes(corpus) / time_call(job) for job in jobs]
+
+
+PARTS: dict[str, Callable[[], None]] = {"imdb": imdb, "one": one_text, "non-ascii": non_ascii}
+
+
+def main(*parts: str) -> None:
+    for part in parts or PARTS:
+        PARTS[part]()
