@@ -19,6 +19,8 @@ _JUNK = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "$recycle.bin", 
 _BZIP2_BLOCK = b"1AY&SY"
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 
+Listed = tuple[str, tuple[str, ...]]  # a file on disk, as an Entry's path and parts
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -69,17 +71,25 @@ def walk(
     Folders and zips come in order of name and tars as stored. Dot-files and the litter of
     operating systems are left out; dot-directories are entered (see `Entry.hidden`).
     """
+    if path != STDIN:
+        return walk_files(files_below(path, notify), notify, advance)
+    if sys.stdin is None:
+        raise TextnbError("standard input is closed; name a file to read")
     walker = _Walker(notify, advance)
-    if path == STDIN:
-        if sys.stdin is None:
-            raise TextnbError("standard input is closed; name a file to read")
-        yield from walker.unwrap(_open(path, (), walker.stored(sys.stdin.buffer, path)), 0)
-        return
-    for file_path, parts in _files(path, notify):
+    return walker.unwrap(_open(path, (), walker.stored(sys.stdin.buffer, path)), 0)
+
+
+def walk_files(
+    files: Iterable[Listed], notify: Notify, advance: Callable[[int], None], root: str = ""
+) -> Iterator[Entry]:
+    """As `walk`, for some of an INPUT's files. Relative paths start at `root`."""
+    walker = _Walker(notify, advance)
+    for file_path, parts in files:
+        location = os.path.join(root, file_path)  # noqa: PTH118
         with reading(file_path):
-            stored = open(file_path, "rb", buffering=0)  # noqa: PTH123, SIM115
+            stored = open(location, "rb", buffering=0)  # noqa: PTH123, SIM115
         with stored:
-            file = Path(file_path) if stored.seekable() else None
+            file = Path(location) if stored.seekable() else None
             label = parts[0] if len(parts) > 1 else ""
             entry = _open(file_path, parts, walker.stored(stored, file_path), file, label.__str__)
             yield from walker.unwrap(entry, 0)
@@ -90,7 +100,7 @@ def stored_size(path: str) -> int | None:
     if path == STDIN or not (Path(path).is_file() or Path(path).is_dir()):
         return None
     with reading(path):
-        return sum(os.stat(file_path).st_size for file_path, _ in _files(path, ignore))  # noqa: PTH116
+        return sum(os.stat(file_path).st_size for file_path, _ in files_below(path, ignore))  # noqa: PTH116
 
 
 @contextmanager
@@ -114,7 +124,7 @@ def _is_litter(parts: tuple[str, ...]) -> bool:
     return parts[-1].startswith((".", "~$")) or any(part.lower() in _JUNK for part in parts)
 
 
-def _files(path: str, notify: Notify) -> Iterator[tuple[str, tuple[str, ...]]]:
+def files_below(path: str, notify: Notify) -> Iterator[Listed]:
     """Each file at or below `path`, with its parts. Depth first, without recursion."""
     pending: list[tuple[str, tuple[str, ...], bool, frozenset[tuple[int, int]]]]
     pending = [(path, (), os.path.isdir(path), frozenset())]  # noqa: PTH112

@@ -40,9 +40,7 @@ def _read_text(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[B
     path = entry.path
     blocks = decode(entry, options.encoding, notify)
     start = next(blocks, "")
-    is_prose = bool(entry.parts) and entry.suffix in _PROSE_SUFFIXES
-    is_json = entry.suffix in _JSON_SUFFIXES or (looks_like_json(start) and not is_prose)
-    if is_json and not options.separator:
+    if is_json(entry, start, options):
         return table_batches(path, json_columns(path, chain([start], blocks)), sparse=True)
 
     hint, start = (None, start) if options.lines else dialects.take_excel_hint(start)
@@ -64,6 +62,12 @@ def _read_text(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[B
     if options.lines:
         return texts.line_batches(path, whole_lines(blocks, path))
     return iter([texts.document(path, blocks)])
+
+
+def is_json(entry: Entry, start: str, options: ReadOptions) -> bool:
+    is_prose = bool(entry.parts) and entry.suffix in _PROSE_SUFFIXES
+    looks_so = entry.suffix in _JSON_SUFFIXES or (looks_like_json(start) and not is_prose)
+    return looks_so and not options.separator
 
 
 def _dialect(

@@ -1,7 +1,8 @@
 """The INPUT arguments of a command to one stream of batches."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from textnb.errors import Notify, TextnbError, ignore
 from textnb.sources.batches import TableBatch
@@ -14,6 +15,8 @@ from textnb.sources.records import Batch
 from textnb.sources.texts import gathered
 
 _FILES_WITH_NOTICES = 10  # a folder of legacy texts would otherwise give a notice for each
+
+Reader = Callable[[Entry, ReadOptions, Notify], Iterator[Batch]]
 
 
 def read(
@@ -42,7 +45,12 @@ def read(
         for label, path in labelled
         for batch in _read_input(label, path, options, notify, advance)
     )
-    yield from gathered(batches, ", ".join(path for _, path in labelled[:3]))
+    yield from gathered(batches, joint_origin(labelled))
+
+
+def joint_origin(labelled: Sequence[tuple[str, str]]) -> str:
+    """What to call a batch of texts from several files."""
+    return ", ".join(path for _, path in labelled[:3])
 
 
 def split_label(argument: str) -> tuple[str, str]:
@@ -63,26 +71,56 @@ def split_label(argument: str) -> tuple[str, str]:
 def _read_input(
     label: str, path: str, options: ReadOptions, notify: Notify, advance: Callable[[int], None]
 ) -> Iterator[Batch]:
-    mail, notices = MailGate(path, label, options, notify), _FileNotices(notify)
+    reader = InputReader(label, path, options, notify)
+    yield from reader.batches(walk(path, notify, advance))
+    reader.finish()
 
-    def batches() -> Iterator[Batch]:
-        for entry in walk(path, notify, advance):
-            if (messages := mail.offer(entry)) is not None:
+
+class InputReader:
+    """Reads the entries of one INPUT, and keeps count for the report at its end."""
+
+    def __init__(self, label: str, path: str, options: ReadOptions, notify: Notify) -> None:
+        self._label, self._path, self._options = label, path, options
+        self.mail, self.notices = MailGate(path, label, options, notify), FileNotices(notify)
+        self.is_empty = True
+
+    def batches(self, entries: Iterable[Entry], read: Reader = read_entry) -> Iterator[Batch]:
+        for batch in self._batches(entries, read):
+            self.is_empty = False
+            yield batch
+
+    def finish(self) -> None:
+        list(self.mail.finish())  # only its report is left
+        self.notices.finish(self._path)
+        if self.is_empty:
+            raise TextnbError(
+                f"{self._path}: holds no texts, rows or messages; check that it is the right path"
+            )
+
+    def _batches(self, entries: Iterable[Entry], read: Reader) -> Iterator[Batch]:
+        for entry in entries:
+            if (messages := self.mail.offer(entry)) is not None:
                 yield from messages
             elif not entry.hidden and (entry.head or entry.path != STDIN):
-                for batch in _entry_batches(entry, options, notices):
-                    yield from mail.in_order(entry, _labelled(batch, label, entry))
-        yield from mail.finish()
+                for batch in self._entry_batches(entry, read):
+                    yield from self.mail.in_order(entry, _labelled(batch, self._label, entry))
+        yield from self.mail.flush()
 
-    is_empty = True
-    for batch in batches():
-        is_empty = False
-        yield batch
-    notices.finish(path)
-    if is_empty:
-        raise TextnbError(
-            f"{path}: holds no texts, rows or messages; check that it is the right path"
-        )
+    def _entry_batches(self, entry: Entry, read: Reader) -> Iterator[Batch]:
+        notify = partial(self.notices.add, entry.path)
+        is_empty = True
+        try:
+            for batch in read(entry, self._options, notify):
+                is_empty = False
+                yield batch
+        except NotTextError:
+            if not entry.parts or not is_empty:
+                raise
+            notify(f"{entry.path}: skipped, not text, a table or mail")
+            self.notices.skipped += 1
+        else:
+            if is_empty and entry.parts:
+                notify(f"{entry.path}: holds no records")
 
 
 def _labelled(batch: Batch, given: str, entry: Entry) -> Batch:
@@ -93,38 +131,18 @@ def _labelled(batch: Batch, given: str, entry: Entry) -> Batch:
     return batch
 
 
-def _entry_batches(entry: Entry, options: ReadOptions, notices: "_FileNotices") -> Iterator[Batch]:
-    notify = notices.of(entry)
-    is_empty = True
-    try:
-        for batch in read_entry(entry, options, notify):
-            is_empty = False
-            yield batch
-    except NotTextError:
-        if not entry.parts or not is_empty:
-            raise
-        notify(f"{entry.path}: skipped, not text, a table or mail")
-        notices.skipped += 1
-    else:
-        if is_empty and entry.parts:
-            notify(f"{entry.path}: holds no records")
-
-
-class _FileNotices:
+class FileNotices:
     """Passes on the notices of the first few files, and counts the rest."""
 
     def __init__(self, notify: Notify) -> None:
         self._notify, self._last, self._files = notify, "", 0
         self.skipped = 0
 
-    def of(self, entry: Entry) -> Notify:
-        def notify(notice: str) -> None:
-            self._files += entry.path != self._last
-            self._last = entry.path
-            if self._files <= _FILES_WITH_NOTICES:
-                self._notify(notice)
-
-        return notify
+    def add(self, file: str, notice: str) -> None:
+        self._files += file != self._last
+        self._last = file
+        if self._files <= _FILES_WITH_NOTICES:
+            self._notify(notice)
 
     def finish(self, path: str) -> None:
         if self._files > _FILES_WITH_NOTICES:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -29,11 +29,17 @@ def looks_like_json(text: str) -> bool:
     return bool(_START.match(text))
 
 
-def json_columns(path: str, blocks: Iterator[str]) -> Iterator[dict[str, list[str]]]:
-    """Yield chunks of columns. A key, once seen, is a column of every later chunk."""
-    names: dict[str, None] = {}
+def json_columns(
+    path: str, blocks: Iterator[str], earlier_keys: Sequence[str] | None = None
+) -> Iterator[dict[str, list[str]]]:
+    """Yield chunks of columns. A key, once seen, is a column of every later chunk.
+
+    Give `earlier_keys` if the blocks are only a part of the file.
+    """
+    names = dict.fromkeys(earlier_keys or ())
+    chunks = _Scanner(path).chunks(blocks)
     try:
-        for values, has_surrogates in _unwrapped(_Scanner(path).chunks(blocks)):
+        for values, has_surrogates in _unwrapped(chunks) if earlier_keys is None else chunks:
             records = [_flat(value) for value in values]
             names.update(dict.fromkeys(chain.from_iterable(records)))
             if len(names) > limits.COLUMNS:

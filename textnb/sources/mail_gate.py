@@ -1,6 +1,7 @@
 """The mail reader of one INPUT, imported only once something could be mail."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from textnb.sources.records import Batch
 
 if TYPE_CHECKING:
     from textnb.sources.mail import MailReader
+    from textnb.sources.mail.labelling import Decision
 
 # An mbox separator, a header, Apple's byte count, Outlook's signatures, or nothing at all.
 _MAIL_START = re.compile(
@@ -52,7 +54,21 @@ class MailGate:
             converted = self._reader.convert(entry, batch)
             if converted is not None:
                 return filter(len, converted)
-        return [*self._reader.flush(), batch] if self._is_open else [batch]
+        return [*self.flush(), batch]
+
+    def flush(self) -> Iterable[Batch]:
+        return self._reader.flush() if self._is_open else ()
 
     def finish(self) -> Iterable[Batch]:
         return self._reader.finish() if self._is_open else ()
+
+    @property
+    def tally(self) -> "Counter[Decision] | None":
+        """What became of the messages; None if no mailbox or message was met."""
+        has_mail = self._is_open and self._reader.found_mail
+        return self._reader._labeller.counts if has_mail else None
+
+    def add(self, tally: "Counter[Decision]") -> None:
+        """Take in the tally of a gate that read another part of the same INPUT."""
+        self._reader.found_mail = True
+        self._reader._labeller.counts.update(tally)
