@@ -22,6 +22,7 @@ from textnb.parallel import in_threads
 from textnb.sources.records import Batch
 
 _EVIDENCE = 5
+_CANDIDATES = 40  # the strongest parts, of which some speak against and some are mere fragments
 _NAMED_REPEATS = 3
 # Left out, each feature of each record has its own count for each label, so blocks are small.
 _BLOCK_CHARACTERS = 1_000_000  # times labels
@@ -112,8 +113,8 @@ def _suspects(
 
 
 def _evidence(state: State, example: Examples, own: Floats) -> list[str]:
-    rival = example.labels[0] if example.labels[0] in state.engine.labels else None
-    parts = explain(state, example.records, example.sources[0], own, rival).parts
+    [source], [label] = example.sources, example.labels
+    parts = explain(state, example.records, source, own, label, _CANDIDATES).parts
     names = (
         f"{part.column}={part.feature}" if part.kind == "value" else part.feature
         for part in parts

@@ -1,5 +1,6 @@
 """A command's INPUT arguments, with the options that say how to read them."""
 
+import io
 import os
 import sys
 from collections import Counter
@@ -107,6 +108,8 @@ class Input:
         if uses_stdin and sys.stdin and sys.stdin.isatty():
             end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
             console.notify(f"reading standard input: type or paste, then press {end}")
+            # A terminal's end of input doesn't last, so each further read would wait for another.
+            sys.stdin = io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read()))
         if self.paths:
             progress = console.advance if console.shows_progress() else None
             yield from read(self.paths, options, console.notify, progress)

@@ -1,0 +1,54 @@
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+TEXT = "great keta superb but a little dull and lovely lama"
+
+
+@pytest.mark.parametrize("options", ["", "--method plain", "--distribution bernoulli"])
+def test_the_parts_add_up_to_the_score_that_classify_gives(cli, model, options):
+    cli(f"train train.csv -o m.tnb {options}")
+    score = cli("classify -m m.tnb --format jsonl --string", TEXT).json["log_odds"]
+    [found] = cli("explain -m m.tnb --format json --string", TEXT).json
+    assert found["base"] + sum(p["evidence"] for p in found["parts"]) == pytest.approx(score)
+    rows = cli("explain -m m.tnb --format csv --string", TEXT).rows
+    assert sum(float(row["evidence"]) for row in rows) == pytest.approx(score, abs=0.01)
+    shown = cli("explain -m m.tnb --top 3 --string", TEXT).out
+    *terms, total = map(float, re.findall(r" ([-+]\d+\.\d{3})", shown))
+    assert len(terms) == 5
+    assert (sum(terms), total) == pytest.approx((score, score), abs=0.003)
+
+
+def test_evidence_is_readable_without_colour(cli, model):
+    shown = cli("explain -m m.tnb --string", TEXT).out
+    assert "[+superb+]" in shown
+    assert "[-dull-]" in shown
+
+
+def test_every_record_is_explained(cli, model):
+    cli("explain train.csv -m m.tnb -o all.json")
+    sources = [record["source"] for record in json.loads(Path("all.json").read_text())]
+    assert sources == [f"train.csv:{number}" for number in range(1, 201)]
+
+
+def test_infinite_evidence_is_null_in_json(cli, table):
+    table("t.csv", [("a", "x"), ("a", "y"), ("b", "y")], ("label", "colour"))
+    cli("train t.csv -o m.tnb --alpha 0 --type colour=category")
+    assert cli("explain -m m.tnb --row colour=x --format json").json[0]["score"] is None
+    assert "+inf" in cli("explain -m m.tnb --row colour=x").out
+
+
+def test_inspect(cli, reviews):
+    rows = reviews("train.csv", 400, noise=0.1)
+    cli("train train.csv -o m.tnb --method plain")
+    facts = cli("inspect m.tnb --format json").json
+    assert facts["format_version"] == 1
+    assert facts["examples"] == Counter(label for label, _ in rows)
+    assert facts["features"] == len({word for _, text in rows for word in text.split()})
+    telling = cli("inspect m.tnb --top 6 --format csv").rows
+    negative = {row["feature"] for row in telling if row["label"] == "neg"}
+    assert negative == {"bad", "awful", "poor", "broken", "dull", "flimsy"}
+    assert all(word in cli("inspect m.tnb").out for word in ("plain", "flimsy", "superb"))

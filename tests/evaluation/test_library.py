@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import textnb
+from textnb.evaluation.splits import fold_numbers
+
+MESSAGES = Path(__file__).parents[2] / "corpora" / "messages.csv"
+
+
+def test_folds_are_stratified_and_keep_groups_whole():
+    labels = np.repeat([0, 1, 2], [100, 50, 3])
+    groups = np.append(np.arange(100) // 2, np.arange(50, 103))
+    folds = fold_numbers(labels, groups, 5, seed=0)
+    assert (folds[:100:2] == folds[1:100:2]).all()
+    assert np.bincount(folds[labels == 0]).tolist() == [20] * 5
+    assert np.bincount(folds[labels == 1]).tolist() == [10] * 5
+    assert len(set(folds[labels == 2])) == 3
+
+
+@pytest.mark.parametrize("method", ["weighted", "plain", "nbsvm"])
+def test_adding_up_folds_equals_training_on_the_rest(method):
+    frame = pd.read_csv(MESSAGES)
+    result = textnb.evaluate(frame.text, frame.label, folds=3, method=method, keep=True)
+    is_tested = result.scored_by == 0
+    model = textnb.train(frame.text[~is_tested], frame.label[~is_tested], method=method)
+    wanted = model.classify(frame.text[is_tested]).confidence
+    assert result.probabilities(result.predicted)[is_tested] == pytest.approx(wanted, abs=1e-4)
+    assert (len(result.states), result.records.columns["text"]) == (3, frame.text.tolist())
+
+
+def test_paths_frames_and_models_are_taken_alike():
+    frame = pd.read_csv(MESSAGES).rename(columns={"label": "mood"})
+    assert textnb.evaluate(MESSAGES).summary() == textnb.evaluate(frame, label="mood").summary()
+    assert textnb.evaluate(MESSAGES, model=textnb.train(MESSAGES)).accuracy > 0.9
+
+
+def test_audit():
+    texts = [f"{word} thing {n}" for word in ("good", "bad") for n in range(20)]
+    found = textnb.audit(texts, ["neg"] + ["pos"] * 19 + ["neg"] * 20)
+    assert [(s.source, s.suggested_label) for s in found.suspects] == [("texts:1", "pos")]
+    assert found.originals.columns == {"text": ["good thing 0"]}
