@@ -28,6 +28,7 @@ def describe(state: State, top: int) -> dict[str, Any]:
         "label_column": schema.layout.label,
         "columns": dict(schema.layout.columns),
         "is_mail": schema.is_mail,
+        "verdicts": state.judge.summary() if state.judge else None,
         "is_pruned": state.history is None,
         "is_trimmed": state.is_trimmed,
         "top_features": _most_telling(state, top) if top else {},

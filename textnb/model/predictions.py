@@ -13,9 +13,10 @@ from textnb.bayes.counts import Counts
 from textnb.bayes.engine import log_odds, posterior
 from textnb.features.grams import IDENTITY
 from textnb.model.records import Records
+from textnb.model.schema import MailAsText
 from textnb.model.state import State
+from textnb.model.verdicts import UNSURE
 
-UNSURE = "unsure"
 _SAMPLED_RECORDS = 24  # of a batch, in looking for unknown words
 
 
@@ -60,13 +61,18 @@ class Predictions:
         best, probabilities = self.scores.argmax(axis=1), posterior(self.scores)
         confidence = probabilities.max(axis=1)
         names = np.array([*self.labels, UNSURE], object)
-        return {
+        columns = {
             "source": self.sources,
             "prediction": names[np.where(confidence < min_confidence, -1, best)].tolist(),
             "confidence": confidence.tolist(),
             "log_odds": log_odds(self.scores, best).tolist(),
             "probabilities": (self.labels, probabilities),
         }
+        is_mail = self.inputs.identities is not None or isinstance(self.inputs, MailAsText)
+        if is_mail and (judge := self.state.judge):
+            verdicts = judge.verdicts(judge.spam_odds(self.scores))
+            columns["verdict"] = np.where(confidence < min_confidence, UNSURE, verdicts).tolist()
+        return columns
 
     def records(self, min_confidence: float = 0.0) -> list[dict[str, Any]]:
         columns = self.columns(min_confidence)

@@ -36,7 +36,8 @@ def own_share(schema: Schema, copies: Floats, labels: Indices) -> Floats:
     """What to leave out of the counts for examples that the ledger holds so often."""
     if schema.groups_repeats:
         return copies
-    return np.minimum(copies, 1) * (labels[:, None] == np.arange(copies.shape[1]))
+    own: Floats = np.minimum(copies, 1) * (labels[:, None] == np.arange(copies.shape[1]))
+    return own
 
 
 @dataclass(frozen=True)

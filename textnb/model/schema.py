@@ -1,13 +1,14 @@
 """A model's columns and settings: everything needed to turn input into what its engine takes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any, cast
 
 import numpy as np
 
-from textnb.arrays import Floats, Keys
+from textnb.arrays import Keys
 from textnb.bayes.bernoulli import Bernoulli
 from textnb.bayes.categorical import Categorical
 from textnb.bayes.complement import Complement
@@ -36,7 +37,11 @@ _COUNTS: dict[str, type[Counts]] = {
     "bernoulli": Bernoulli,
     "complement": Complement,
 }
-_SIZE_SETTINGS = ("min_count", "max_features")
+_MAY_DIFFER = ("min_count", "max_features", "max_false_positive_rate")  # they change no count
+
+
+class MailAsText(Records):
+    """Mail as a model of texts takes it: a subject and a body."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Schema:
     def for_mail(cls, settings: Settings) -> "Schema":
         from textnb.features.mail import FIELDS
 
-        return cls(settings, Layout(None, dict.fromkeys(FIELDS, "text")), is_mail=True)
+        return cls(settings.for_mail(), Layout(None, dict.fromkeys(FIELDS, "text")), is_mail=True)
 
     def names(self, kind: str) -> list[str]:
         return [name for name in self.layout.columns if self.layout.columns[name] == kind]
@@ -68,7 +73,12 @@ class Schema:
             stranded=settings.is_weighted,
             cues=cues and not self.is_mail,
         )
-        return dict.fromkeys(self.names("text"), vectorizer)
+        vectorizers = dict.fromkeys(self.names("text"), vectorizer)
+        if self.is_mail and settings.method != "plain":
+            from textnb.features.mail import FIXED_NGRAMS
+
+            vectorizers |= {f: replace(vectorizer, ngrams=n) for f, n in FIXED_NGRAMS.items()}
+        return vectorizers
 
     @property
     def groups_repeats(self) -> bool:
@@ -89,7 +99,7 @@ class Schema:
             )
             return f"their columns ({mine} and {theirs})"
         for name, value in vars(self.settings).items():
-            if name not in _SIZE_SETTINGS and value != (theirs := getattr(other.settings, name)):
+            if name not in _MAY_DIFFER and value != (theirs := getattr(other.settings, name)):
                 values = "" if name == "stop_words" else f" ({value} and {theirs})"
                 return f"--{name.replace('_', '-')}{values}"
         return ""
@@ -117,11 +127,18 @@ class Schema:
         return Engine(columns)
 
     def read(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Records]]:
-        return ((batch, self.records(batch)) for batch in batches)
+        """Each batch with its records. Much mail is parsed ahead, in other processes."""
+        for kind, run in groupby(batches, lambda batch: batch.kind):
+            if kind != "mail":
+                yield from ((batch, self.records(batch)) for batch in run)
+                continue
+            from textnb.model.mail_parsing import parsed
+
+            yield from ((batch, self._of_mail(batch, mail)) for batch, mail in parsed(run))
 
     def records(self, batch: Batch) -> Records:
         if batch.kind == "mail":
-            return self._mail_records(batch)
+            return next(self.read([batch]))[1]
         if not self.is_mail:
             return Records(self.layout.extract(batch))
         # To a model of mail, a bare text is a body.
@@ -155,18 +172,14 @@ class Schema:
                 return digests.text_digests(tokens[name])
             if isinstance(cells := records.columns[name], list):
                 return digests.category_digests(cells)
-            return digests.number_digests(cast(Floats, cells))
+            return digests.number_digests(cells)
 
         return digests.combined(map(digest, sorted(self.layout.columns)))
 
-    def _mail_records(self, batch: Batch) -> Records:
-        from textnb.features.mail import FIELDS, digest_and_fields
-
-        identities, rows = zip(*(digest_and_fields(m.raw) for m in batch.messages), strict=True)
-        fields = dict(zip(FIELDS, map(list, zip(*rows, strict=True)), strict=True))
+    def _of_mail(self, batch: Batch, mail: Records) -> Records:
         if self.is_mail:
-            return Records({**fields}, np.array(identities, np.uint64))
-        # To a model of texts, a mail is its subject and body.
-        texts = list(map("\n".join, zip(fields["subject"], fields["body"], strict=True)))
+            return mail
+        pairs = zip(mail.columns["subject"], mail.columns["body"], strict=True)
+        texts = [f"{subject}\n{body}" for subject, body in pairs]
         as_text = Batch("text", batch.origin, batch.sources, {"text": texts})
-        return Records(self.layout.extract(as_text))
+        return MailAsText(self.layout.extract(as_text))

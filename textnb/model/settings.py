@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from textnb.errors import OptionError
 from textnb.features.stemming import stemmer
@@ -10,6 +10,12 @@ from textnb.features.vectorizer import MAX_NGRAMS
 
 METHODS = ("weighted", "plain", "nbsvm")
 DISTRIBUTIONS = ("multinomial", "bernoulli", "complement")
+FALSE_POSITIVE_RATE = 0.001
+_MAIL_NGRAMS = 2  # trigrams would double the work, and hardly lower the left-out loss
+
+
+class _Unasked(int):
+    """A default, as opposed to the same number given."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Settings:
     radius: float | None
     min_count: int
     max_features: int | None
+    max_false_positive_rate: float = FALSE_POSITIVE_RATE  # of ham that gets the verdict spam
 
     @classmethod
     def of(
@@ -38,11 +45,12 @@ class Settings:
         radius: float | None = None,
         min_count: int = 1,
         max_features: int | None = None,
+        max_false_positive_rate: float = FALSE_POSITIVE_RATE,
     ) -> "Settings":
         is_textbook = distribution is not None or radius is not None or alpha == 0
         method = method or ("plain" if is_textbook else "weighted")
         distribution = distribution or "multinomial"
-        ngrams = (1 if method == "plain" else 3) if ngrams is None else ngrams
+        ngrams = _Unasked(1 if method == "plain" else 3) if ngrams is None else ngrams
         problems = {
             f"--method must be one of {', '.join(METHODS)}": method not in METHODS,
             f"--distribution must be one of {', '.join(DISTRIBUTIONS)}": (
@@ -60,6 +68,9 @@ class Settings:
             "--min-count and --max-features must be 1 or more": (
                 min_count < 1 or (max_features is not None and max_features < 1)
             ),
+            "--max-false-positive-rate must be between 0 and 1, such as 0.001": (
+                not 0 < max_false_positive_rate < 1
+            ),
             "stop_words must be a list of words, not one string": isinstance(stop_words, str),
         }
         for problem, applies in problems.items():
@@ -71,7 +82,7 @@ class Settings:
         return cls(
             method,
             distribution,
-            int(ngrams),
+            ngrams if isinstance(ngrams, _Unasked) else int(ngrams),
             float(alpha),
             bool(term_counts),
             stem,
@@ -79,7 +90,12 @@ class Settings:
             radius,
             min_count,
             max_features,
+            float(max_false_positive_rate),
         )
+
+    def for_mail(self) -> "Settings":
+        is_given = not isinstance(self.ngrams, _Unasked)
+        return self if is_given else replace(self, ngrams=min(self.ngrams, _MAIL_NGRAMS))
 
     @property
     def is_weighted(self) -> bool:

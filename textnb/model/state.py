@@ -72,7 +72,7 @@ class State:
 
     def check(self) -> None:
         """Raise a built-in error if the parts don't fit together, as in a file that was edited."""
-        Settings.of(**{**vars(self.schema.settings), "stem": None})  # a stemmer is slow to import
+        Settings.of(**vars(replace(self.schema.settings, stem=None)))  # a stemmer imports slowly
         blank: dict[str, Column] = {
             name: np.full(1, np.nan) if kind == "number" else [""]
             for name, kind in self.schema.layout.columns.items()

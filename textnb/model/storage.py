@@ -32,6 +32,7 @@ _MODULES = {
     "Bernoulli": "bayes.bernoulli",
     "Categorical": "bayes.categorical",
     "Complement": "bayes.complement",
+    "Cutoffs": "model.verdicts",
     "Engine": "bayes.engine",
     "Gaussian": "bayes.gaussian",
     "History": "model.state",

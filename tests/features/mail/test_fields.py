@@ -44,14 +44,15 @@ def html(source):
 
 
 def test_each_field_of_a_plain_message():
-    assert fields(MAIL) == {
+    assert {name: " ".join(text.split()) for name, text in fields(MAIL).items()} == {
         "subject": "Spring offers",
-        "sender": "Shop <news@shop.example>",
-        "headers": "to ann@home.example x-mailer Bulkomatic 3 "
-        "return-path shop.example message-id shop.example",
-        "route": "out.shop.example out.shop.example 192.0.2.7",
+        "sender": "news_shop_example shop_example",
+        "headers": "from Shop news shop example to ann home example x-mailer Bulkomatic 3 "
+        "return-path shop example message-id shop example "
+        "out shop example out shop example 192 0 2 7",
+        "order": "from to subject message_id x_mailer content_type",
         "body": "Seeds are half price at https://www.shop.example/seeds?id=1",
-        "links": "www.shop.example",
+        "links": "www shop example",
         "parts": "text/plain utf-8",
     }
 
@@ -97,6 +98,16 @@ def test_subjects_about_spam_are_kept(subject):
 def test_dates_and_queue_ids_change_no_field():
     later = MAIL.replace(b"Tue, 5 Mar 2024", b"Fri, 9 Aug 2030").replace(b"4Xq81", b"77Zz0")
     assert fields(later.replace(b"20240305", b"20300809")) == fields(MAIL)
+
+
+def test_a_hand_off_within_the_machine_changes_nothing():
+    hop = b"Received: from localhost (localhost [127.0.0.1]) by home.example\n"
+    assert digest_and_fields(hop + MAIL) == digest_and_fields(MAIL)
+
+
+def test_a_name_that_poses_as_an_address_is_not_the_sender():
+    sender = fields(b'From: "help@bank.example" <x@evil.example>\n\n')["sender"]
+    assert sender == "x_evil_example evil_example"
 
 
 def test_spamassassin_reports_change_no_field():
@@ -202,7 +213,7 @@ def test_html_reads_as_it_looks():
         b'&nbsp;chips<br>1 < 2 <a href="http://bank.example@evil.example/x">bank</a><script>go()'
     )
     assert found["body"] == "Viagra fish & chips 1 < 2 bank"
-    assert found["links"] == "evil.example"
+    assert found["links"] == "evil example"
     assert found["parts"] == "text/html p b br a"
 
 

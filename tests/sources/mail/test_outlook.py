@@ -83,13 +83,14 @@ def test_attachments_and_transport_headers_survive():
     assert to_mime(item) == to_mime(item)
 
 
-def test_a_body_held_only_as_rtf_is_attached():
-    rtf = rb"{\rtf1 hello}"
+def test_a_body_held_only_as_rtf_is_read_and_attached():
+    rtf = rb"{\rtf1\ansi{\fonttbl{\f0 Arial;}}\b caf\'e9\b0  \u-10179?\u-8704?}"
     stored = (
         (len(rtf) + 12).to_bytes(4, "little") + len(rtf).to_bytes(4, "little") + b"MELA\0\0\0\0"
     )
     item = mapi.to_item(mapi.Properties({0x1009: (0x0102, stored + rtf)}), [], [])
     assert [file.content for file in item.attachments] == [rtf]
+    assert item.plain == "café 😀"
 
 
 def test_a_damaged_msg_is_kept_whole(export, read_mail):

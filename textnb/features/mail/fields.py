@@ -8,7 +8,10 @@ from textnb.features.mail import headers, mime
 from textnb.features.mail.decoding import to_text
 from textnb.features.mail.markup import read_html
 
-FIELDS = ("subject", "sender", "headers", "route", "body", "links", "parts")
+FIELDS = ("subject", "sender", "headers", "order", "body", "links", "parts")
+# The fields whose longest n-gram is their own, whatever the model's. It takes a run of several
+# header names to tell a mailer.
+FIXED_NGRAMS = {"sender": 1, "order": 4}
 
 MAX_PART_CHARACTERS = 6000
 MAX_TEXT_PARTS = 10  # of each kind, so that plain parts can't crowd out an HTML one
@@ -25,7 +28,7 @@ _INLINE_REPORT = re.compile(r"^SPAM:.*\n?", re.M)  # SpamAssassin 2 wrote its re
 
 class _Parsed(NamedTuple):
     root: mime.Part
-    header_fields: tuple[str, str, str, str]
+    header_fields: tuple[str, ...]
 
 
 def message_fields(raw: bytes) -> tuple[str, ...]:
@@ -49,15 +52,10 @@ def digest_and_fields(raw: bytes) -> tuple[int, tuple[str, ...]]:
 
 def _parse(raw: bytes) -> _Parsed:
     root = mime.root_part(raw, headers.ALLOWED)
-    found, charset = root.headers, root.charset
+    found = root.headers
+    subject = headers.subject(found, root.charset)
     return _Parsed(
-        root,
-        (
-            headers.subject(found, charset),
-            headers.sender(found, charset),
-            headers.other_headers(found, charset),
-            headers.route(root.data, root.start),
-        ),
+        root, (subject, headers.sender(found), headers.values(root), headers.order(found))
     )
 
 
@@ -109,7 +107,7 @@ def _content_fields(parts: list[mime.Part]) -> tuple[str, str, str]:
             hosts += _LINK_HOST.findall(source)
     texts = ("\n".join(plain)[:MAX_PART_CHARACTERS], "\n".join(rendered)[:MAX_PART_CHARACTERS])
     structure = f"{_distinct([_describe(part) for part in parts[:MAX_NAMES]])} {_distinct(tags)}"
-    return "\n".join(texts).strip(), _distinct(hosts), structure.rstrip()
+    return "\n".join(texts).strip(), headers.address_words(_distinct(hosts)), structure.rstrip()
 
 
 def _is_body(part: mime.Part) -> bool:

@@ -7,22 +7,27 @@ imaginable name. Dates and one-off identifiers are left out too: they tell when,
 import re
 
 from textnb.features.mail.decoding import header_text
-from textnb.features.mail.mime import CONTENT_HEADERS, MAX_HEADER_BYTES, Headers, header_pattern
+from textnb.features.mail.mime import (
+    CONTENT_HEADERS,
+    MAX_HEADER_BYTES,
+    Headers,
+    Part,
+    header_pattern,
+)
 
 MAX_VALUE_BYTES = 300
 MAX_SUBJECT_BYTES = 2000  # encoded words take up to nine bytes a character
 MAX_HOPS = 12
 
-_SENDERS = (b"from", b"reply-to", b"sender")
 _WHOLE_VALUE = (
-    b"to", b"cc", b"list-id", b"precedence", b"auto-submitted", b"x-mailer", b"user-agent",
-    b"x-priority", b"x-msmail-priority", b"importance", b"organization",
+    b"from", b"reply-to", b"sender", b"to", b"cc", b"list-id", b"precedence", b"auto-submitted",
+    b"x-mailer", b"user-agent", b"x-priority", b"x-msmail-priority", b"importance", b"organization",
 )  # fmt: skip
 _DOMAIN_ONLY = (b"return-path", b"message-id", b"in-reply-to")
 _NAME_ONLY = (b"references", b"list-unsubscribe", b"mime-version")
 ALLOWED = header_pattern(
     *CONTENT_HEADERS, b"subject", b"date", b"authentication-results",
-    *_SENDERS, *_WHOLE_VALUE, *_DOMAIN_ONLY, *_NAME_ONLY,
+    *_WHOLE_VALUE, *_DOMAIN_ONLY, *_NAME_ONLY,
 )  # fmt: skip
 
 _VERDICT = r"(?:(?:possible|probable|probably|suspected|likely|maybe)[ _-])?(?:spam|junk|bulk)"
@@ -32,12 +37,19 @@ _SUBJECT_TAG = re.compile(
     re.I,
 )
 _MENTIONS_VERDICT = re.compile("spam|junk|bulk")
+_ADDRESS = re.compile(rb"(?<![\w.+-])([\w.+-]++)@([\w.-]++)")
+_TO_ONE_WORD = bytes.maketrans(b".+-", b"___")
 _AUTHENTICATION = re.compile(rb"\b(?:spf|dkim|dmarc)=[a-z]+")
 # What a relay says of the machine that it heard from; ids, recipients and the date come after.
 _SENDING_HOST = re.compile(
     rb"\nReceived:\s*+from\s++([^\s;]{1,200}+(?:\s++(?:\([^);]{0,200}+\)|\[[^]\s]{0,60}+]))?+)"
 )
 _PORT = re.compile(rb"(?:\]:|port=)\d+")
+# Without these, a pair of tokens is two labels of an address, not one and a dot.
+_PUNCTUATION = b'.@<>"()[],'
+_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+# Where these stand, or whether they are there at all, is up to the receiver.
+_ADDED_IN_TRANSIT = {b"date", b"return-path", b"authentication-results"}
 
 
 def subject(headers: Headers, charset: bytes) -> str:
@@ -48,12 +60,18 @@ def subject(headers: Headers, charset: bytes) -> str:
     return text
 
 
-def sender(headers: Headers, charset: bytes) -> str:
-    values = [headers[name][:MAX_VALUE_BYTES] for name in _SENDERS if name in headers]
-    return header_text(b" ".join(values), charset)
+def sender(headers: Headers) -> str:
+    """The address in From, and its domain, as one token each. A name before it may pose as one."""
+    found = _ADDRESS.findall(headers.get(b"from", b"")[:MAX_SUBJECT_BYTES])
+    if not found:
+        return ""
+    user, domain = found[-1]
+    return (b"%b_%b %b" % (user, domain, domain)).translate(_TO_ONE_WORD).decode()
 
 
-def other_headers(headers: Headers, charset: bytes) -> str:
+def values(root: Part) -> str:
+    """What the other headers say. They repeat the same few domains, which one field counts once."""
+    headers = root.headers
     kept = [
         b"%b %b" % (name, headers[name][:MAX_VALUE_BYTES])
         for name in _WHOLE_VALUE
@@ -63,16 +81,28 @@ def other_headers(headers: Headers, charset: bytes) -> str:
     kept += [name for name in _NAME_ONLY if name in headers]
     if checks := headers.get(b"authentication-results"):
         kept += _AUTHENTICATION.findall(checks)[:MAX_HOPS]
-    return header_text(b" ".join(kept), charset)
+    return address_words(f"{header_text(b' '.join(kept), root.charset)} {_route(root)}")
+
+
+def order(headers: Headers) -> str:
+    """The headers' names as they come, one token each: every mailer has its own habit."""
+    names = [name for name in reversed(headers) if name not in _ADDED_IN_TRANSIT]
+    return b" ".join(names).replace(b"-", b"_").decode()
+
+
+def address_words(text: str) -> str:
+    return text.encode().translate(_TO_SPACES).decode()
 
 
 def _domain(value: bytes) -> bytes:
     return value.partition(b"@")[2].partition(b">")[0][:MAX_VALUE_BYTES]
 
 
-def route(data: bytes, header_end: int) -> str:
+def _route(root: Part) -> str:
     """The names and addresses of the machines that the message came through."""
-    hosts = b" ".join(_SENDING_HOST.findall(data, 0, min(header_end, MAX_HEADER_BYTES))[:MAX_HOPS])
+    hops = _SENDING_HOST.findall(root.data, 0, min(root.start, MAX_HEADER_BYTES))[:MAX_HOPS]
+    # Hand-offs within one machine tell how the mailbox was set up that month, not who wrote.
+    hosts = b" ".join([hop for hop in hops if b"localhost" not in hop and b"127.0." not in hop])
     if b"]:" in hosts or b"port=" in hosts:
         hosts = _PORT.sub(b"", hosts)
-    return b" ".join(hosts.translate(None, b"()[]").split()).decode("latin-1")
+    return hosts.decode("latin-1")

@@ -94,6 +94,7 @@ def _split_headers(
 
 
 def first_values(headers: list[tuple[bytes, bytes]]) -> Headers:
+    """The last header is the first key."""
     return {name.lower(): value for name, value in reversed(headers)}
 
 

@@ -21,6 +21,7 @@ _MAILDIR_NAME = re.compile(r"\d{9,}\.[^.]+\..+|.+[:;!]2,[A-Za-z]*")
 class Folder(NamedTuple):
     given: str  # the INPUT's own name
     below: tuple[str, ...] = ()  # the folders under it, outermost first
+    topic: str = ""  # its label, where the INPUT is sorted by topic and is no export
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -55,8 +56,8 @@ def folder_of(path: str, entry: Entry, is_mailbox: bool) -> Folder:
     while in_apple_mail and _APPLE_PLUMBING.fullmatch(parts[-1]):
         parts.pop()
     given_count = min(len(above), len(parts))
-    given = _names(parts[given_count - 1]) if given_count else []
-    below = [name for part in parts[given_count:] for name in _names(part)]
+    given = names_in(parts[given_count - 1]) if given_count else []
+    below = [name for part in parts[given_count:] for name in names_in(part)]
     is_loose_file = not (entry.parts or is_mailbox or in_maildir or in_apple_mail)
     if is_loose_file and not (given and role_of(given[-1]) and Path(path).parent.name):
         given = []  # `spam/*.eml` says spam, but the folder that one works in says nothing
@@ -66,7 +67,7 @@ def folder_of(path: str, entry: Entry, is_mailbox: bool) -> Folder:
     return folder
 
 
-def _names(part: str) -> list[str]:
+def names_in(part: str) -> list[str]:
     """Maildir++ spells the folder Work/2024 as `.Work.2024`."""
     names = part.split(".") if part.startswith(".") else [_SUFFIXES.sub("", part) or part]
     return [from_imap(name) for name in names if name]

@@ -43,7 +43,7 @@ class Labeller:
         ruled = [Decision(candidate, self._rule(candidate)) for candidate in candidates]
         if matched := [decision for decision in ruled if decision.label is not None]:
             return matched[0]
-        label = self._label or (_LABELS.get(role, "") if role else "")
+        label = self._label or folder.topic or (_LABELS.get(role, "") if role else "")
         renamed = self._rule(label) if label else None
         return Decision(name, label if renamed is None else renamed)
 

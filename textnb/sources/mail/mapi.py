@@ -10,6 +10,7 @@ from textnb.features.mail.decoding import to_text
 from textnb.sources.mail.compose import Attachment, Item, address
 
 MAX_NESTING = 20  # of messages attached to messages
+_MAX_RTF_BYTES = 1 << 20  # read for its words; pictures make it far larger
 _UNICODE = 0x001F
 _EPOCH = datetime(1601, 1, 1, tzinfo=UTC)
 _CHARSETS = {
@@ -93,7 +94,8 @@ def to_item(message: Properties, recipients: list[Properties], files: list[Attac
     plain = message.text(Tag.BODY)
     html = message.text(Tag.HTML_BODY, code_page=Tag.INTERNET_CODE_PAGE)
     if not (plain or html) and (rtf := message.data(Tag.RTF_BODY)):
-        files = [Attachment("body.rtf", _decompressed(rtf), "application/rtf"), *files]
+        body = Attachment("body.rtf", _decompressed(rtf), "application/rtf")
+        plain, files = _rtf_text(body.content), [body, *files]
     return Item(headers, message.text(Tag.TRANSPORT_HEADERS), plain, html, files)
 
 
@@ -111,6 +113,16 @@ def _decompressed(rtf: bytes) -> bytes:
 
     content: bytes = decompress(rtf)
     return content
+
+
+def _rtf_text(rtf: bytes) -> str:
+    from striprtf.striprtf import rtf_to_text
+
+    with suppress(ValueError, LookupError):  # the attachment still holds it all
+        text: str = rtf_to_text(rtf[:_MAX_RTF_BYTES].decode("latin-1"), errors="replace")  # type: ignore[no-untyped-call]
+        # RTF spells an emoji as the two halves of a surrogate pair.
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip("\0 \r\n")
+    return ""
 
 
 def _addresses(recipients: list[Properties], kind: int) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from textnb.errors import Notify, TextnbError, ignore
@@ -15,10 +16,13 @@ from textnb.sources.mail.marks import read_marks
 from textnb.sources.mail.mbox import lone_message, read_mbox
 from textnb.sources.mail.proton import ProtonLabels
 from textnb.sources.mail.recognise import Format, has_header, recognise
+from textnb.sources.mail.topics import has_only_topics
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch, Message
 
 # Under half of a mail's bytes are counted, so a batch holds more than one of text does.
-BATCH_BYTES = 2 * BATCH_CHARACTERS
+BATCH_BYTES = 3 * BATCH_CHARACTERS
+# Past its first bytes a message is mostly attachments, which take memory but hardly any work.
+_WORKED_BYTES, _REST_DISCOUNT = 1 << 14, 5
 MAX_MESSAGE_BYTES = 256 << 20  # the most generous providers stop at 150 MB
 # How much .eml is held back for labels that come later in a tar, which is in no order: in a
 # Proton export, and in what may yet turn out to be one.
@@ -46,8 +50,9 @@ class MailReader:
                     yield from [batch] if converted is None else converted
         yield from mail.finish()
 
-    Batches always have labels, and they are final: "spam", "ham", what the user asked for, or ""
-    for mail that is classified but not learned. Deleted mail and Trash are left out and counted.
+    Batches always have labels, and they are final: "spam", "ham", a topic, what the user asked
+    for, or "" for mail that is classified but not learned. Deleted mail and Trash are left out and
+    counted.
 
     `label` is that of LABEL=PATH. `rule(name)` is `--map`: the new label for a folder's or a
     label's name ("" to leave it unlearned), or None if no rule names it. With `show_labels` off,
@@ -160,7 +165,13 @@ class MailReader:
             self._labeller.counts[DELETED] += 1
         else:
             folder = folder_of(self._path, entry, is_mailbox=False)
+            if folder.below and self._has_only_topics:
+                folder = folder._replace(topic=entry.folder_label())
             yield _Found(entry.path, message, folder, ("Drafts",) if "D" in flags else None)
+
+    @cached_property
+    def _has_only_topics(self) -> bool:
+        return has_only_topics(self._path)
 
     def _take(self, messages: Iterable[_Found]) -> Iterator[Batch]:
         for found in messages:
@@ -201,9 +212,10 @@ class MailReader:
         self._labeller.counts[decision] += 1
         if decision.label is None:
             return False
-        message.problem = message.problem or _problem(message.raw)
+        message.problem = message.problem or reading_problem(message.raw)
         self._ready.append((source, decision.label, message))
-        self._ready_bytes += len(message.raw)
+        size = len(message.raw)
+        self._ready_bytes += min(size, _WORKED_BYTES + size // _REST_DISCOUNT)
         return self._ready_bytes >= BATCH_BYTES or len(self._ready) >= BATCH_RECORDS
 
     def _batch(self) -> Batch:
@@ -212,7 +224,8 @@ class MailReader:
         return Batch("mail", self._path, sources, labels=labels, messages=messages)
 
 
-def _problem(raw: bytes) -> str:
+def reading_problem(raw: bytes) -> str:
+    """Why a message can't be judged; "" if it can."""
     if len(raw) > MAX_MESSAGE_BYTES:
         return f"it is over {MAX_MESSAGE_BYTES >> 20} MB"
     if not raw or raw.isspace():

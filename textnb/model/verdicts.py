@@ -1,0 +1,133 @@
+"""Spam, ham or unsure: two cutoffs on the log-odds of spam, from examples that were left out.
+
+The highest ham scores thin out about exponentially. Fitting that tail gives the score that only one
+ham in a thousand passes, even from fewer than a thousand, and the fit's standard error gives the
+margin. Only ham enters into it, so it holds however much spam there is.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textnb.arrays import Floats
+from textnb.bayes.engine import Engine, log_odds
+from textnb.bayes.sample import Sample
+
+SPAM, HAM, UNSURE = "spam", "ham", "unsure"
+
+_STANDARD_ERRORS = 1.645  # a one-sided bound at 95%
+_LEAST_HAM = 3  # fewer show no tail
+_HIGHEST_HAM_CUTOFF = -1.0  # nearer to even odds, a message is unsure
+_SPAM_CALLED_HAM = 0.01  # the ham cutoff keeps this under 1%, unless more ham than...
+_HAM_CALLED_UNSURE = 0.03  # ...this would then have to be looked through
+_LIMIT = 1e6  # log-odds past this are certainties, as without smoothing
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """What left-out scores say, from which the cutoffs follow for any rate."""
+
+    ham: int  # how many were scored
+    tail: int  # how many of those lie above `start`
+    start: float
+    scale: float  # their mean distance from it
+    floor: float  # even odds, or the odds of a message that gives no evidence if those are higher
+    ham_cutoff: float
+
+    @classmethod
+    def fitted(cls, engine: Engine, sample: Sample) -> "Cutoffs | None":
+        if (spam := _spam_place(engine)) is None:
+            return None
+        odds, is_spam = _left_out_odds(sample, spam), sample.labels == spam
+        return cls.of(odds[~is_spam], odds[is_spam], _floor(engine, spam))
+
+    @classmethod
+    def of(cls, ham: Floats, spam: Floats, floor: float = 0.0) -> "Cutoffs | None":
+        """From the log-odds of examples that the model hadn't seen."""
+        if len(ham) < _LEAST_HAM or not len(spam):
+            return None
+        # The square root lets the tail both grow and move outwards as ham is added.
+        tail = math.ceil(math.sqrt(len(ham)))
+        highest = np.sort(ham)[-tail - 1 :]
+        low = max(np.quantile(spam, _SPAM_CALLED_HAM), np.quantile(ham, 1 - _HAM_CALLED_UNSURE))
+        figures = (
+            highest[0],
+            np.mean(highest[1:] - highest[0]),
+            floor,
+            min(low, _HIGHEST_HAM_CUTOFF),
+        )
+        return cls(len(ham), tail, *(round(float(figure), 3) for figure in figures))
+
+    def spam_cutoff(self, rate: float) -> float:
+        folds = math.log(self.tail / self.ham / rate)  # e-fold drops in rate beyond the start
+        error = math.sqrt((1 + folds**2) / self.tail)
+        estimate = self.start + self.scale * (folds + _STANDARD_ERRORS * error)
+        # A few ham that are all alike show a short tail. Past the rate that they can vouch for,
+        # a rate ten times lower needs odds ten times higher.
+        return max(estimate, self.floor + max(-math.log(rate * self.ham), 0))
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A model's cutoffs at its rate."""
+
+    spam: int  # the label's place
+    ham_cutoff: float
+    spam_cutoff: float
+    rate: float
+    ham: int  # the left-out ham behind the cutoffs
+
+    @classmethod
+    def of(cls, engine: Engine, cutoffs: Cutoffs | None, rate: float) -> "Judge | None":
+        if (spam := _spam_place(engine)) is None:
+            return None
+        if cutoffs is None:
+            # Under true probabilities, at most one ham in N has evidence of N to 1 against it.
+            return cls(spam, _HIGHEST_HAM_CUTOFF, _floor(engine, spam) - math.log(rate), rate, 0)
+        return cls(spam, cutoffs.ham_cutoff, cutoffs.spam_cutoff(rate), rate, cutoffs.ham)
+
+    def spam_odds(self, scores: Floats) -> Floats:
+        """The log-odds of spam against all other labels."""
+        return log_odds(scores, np.full(len(scores), self.spam))
+
+    def verdicts(self, odds: Floats) -> NDArray[np.str_]:
+        sides = [odds > self.spam_cutoff, odds <= self.ham_cutoff]
+        return np.select(sides, [SPAM, HAM], UNSURE)
+
+    @property
+    def supported_rate(self) -> float:
+        """The lowest rate, down to the one asked for, that so much ham could show at 95%."""
+        return max(self.rate, 1 - 0.05 ** (1 / self.ham)) if self.ham else 1.0
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "ham_cutoff": self.ham_cutoff,
+            "spam_cutoff": round(self.spam_cutoff, 3),
+            "max_false_positive_rate": self.rate,
+            "supported_false_positive_rate": self.supported_rate,
+            "left_out_ham": self.ham,
+        }
+
+
+def is_spam_label(label: str) -> bool:
+    return label.casefold() == SPAM
+
+
+def _spam_place(engine: Engine) -> int | None:
+    return next((n for n, label in enumerate(engine.labels) if is_spam_label(label)), None)
+
+
+def _floor(engine: Engine, spam: int) -> float:
+    return max(float(log_odds(np.log(engine.examples)[None], np.array([spam]))[0]), 0.0)
+
+
+def _left_out_odds(sample: Sample, spam: int) -> Floats:
+    scores = np.column_stack([np.zeros(len(sample.labels)), sample.scores.clip(-_LIMIT, _LIMIT)])
+    is_spam = np.column_stack([sample.labels, sample.rivals]) == spam
+    # Where spam isn't among an example's rivals, it is less likely than the least of them.
+    for_spam = np.where(is_spam, scores, scores.min(axis=1, keepdims=True)).max(axis=1)
+    odds: Floats = for_spam - np.logaddexp.reduce(np.where(is_spam, -np.inf, scores), axis=1)
+    return odds
