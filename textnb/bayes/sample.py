@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from textnb.arrays import Flags, Floats, Indices, Keys
 from textnb.bayes.engine import Engine, Table
 
-RIVALS = 5  # the wrong labels kept for each example: the likeliest hold nearly all the doubt
+RIVALS = 7  # the wrong labels kept for each example
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class Sample(Tickets):
     """Rows of numbers, and no text."""
 
     rivals: Indices  # [example, rival]; -1 where there is none
+    stand_ins: NDArray[np.uint16]  # [example, rival]: how many wrong labels each stands for
     margins: NDArray[np.float16]  # [example, rival, evidence]: the rival's less the true label's
     amounts: NDArray[np.float32]  # [example, amount]
     model_sizes: Floats  # how many examples the model held when each was scored
@@ -86,6 +87,7 @@ class Sample(Tickets):
         return replace(
             self,
             rivals=np.pad(self.rivals, extra, constant_values=-1),
+            stand_ins=np.pad(self.stand_ins, extra, constant_values=1),
             margins=np.pad(self.margins, (*extra, (0, 0))),
             scores=np.pad(self.scores, extra, constant_values=-np.inf),
         )
@@ -106,13 +108,28 @@ def left_out(engine: Engine, weighted: bool, table: Table, own: Floats, tickets:
     examples = np.arange(count)
     scores = scores - scores[examples, tickets.labels][:, None]
     scores[examples, tickets.labels] = np.inf
-    rivals = np.argsort(-scores, axis=1, kind="stable")[:, 1 : 1 + RIVALS]
+    firsts, sizes = _strata(len(engine.labels) - 1)
+    ranks = 1 + firsts + (tickets.draws % np.uint64(1 << 30)).astype(np.intp)[:, None] % sizes
+    rivals = np.take_along_axis(np.argsort(-scores, axis=1, kind="stable"), ranks, axis=1)
     margins = sums[examples[:, None], rivals] - sums[examples, tickets.labels][:, None]
     return Sample(
         **vars(tickets),
         rivals=rivals,
+        stand_ins=np.tile(sizes.astype(np.uint16), (count, 1)),
         margins=margins.clip(-6e4, 6e4).astype(np.float16),
         amounts=amounts.astype(np.float32),
         model_sizes=np.full(count, engine.examples.sum()),
         scores=scores[examples[:, None], rivals],
     )
+
+
+def _strata(wrong_labels: int) -> tuple[Indices, Indices]:
+    """Runs of ranks to draw one rival from: single at the top, and ever longer further down.
+
+    With only the likeliest as rivals, a true label that ranks below them would teach that scoring
+    low is a good sign.
+    """
+    count = min(wrong_labels, RIVALS)
+    skipped = (wrong_labels - count + 1) ** np.linspace(0, 1, count + 1) ** 2 - 1
+    edges = np.arange(count + 1) + skipped.round().astype(np.intp)
+    return edges[:-1], np.diff(edges)

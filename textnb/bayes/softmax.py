@@ -1,6 +1,6 @@
 """A small softmax regression that chooses its own ridge, by Newton's method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +32,12 @@ class Problem:
         return float(self.importance @ surprise + ridges @ weights**2 / 2)
 
 
-def fit(problem: Problem) -> tuple[Floats, Floats]:
-    """The best weights, and each example's scores had it not helped to choose them."""
+def fit(problem: Problem, echo: float = 1.0) -> tuple[Floats, Floats]:
+    """The best weights, and each example's scores had it not helped to choose them.
+
+    `echo` is how many times over each example's information is present in the problem.
+    """
+    counted, problem = problem.importance, replace(problem, importance=problem.importance / echo)
     weights, ridge = np.zeros(len(problem.ridges)), _USUAL_RIDGE
     is_chosen = problem.ridges == 0
     for _ in range(_ITERATIONS):
@@ -50,7 +54,7 @@ def fit(problem: Problem) -> tuple[Floats, Floats]:
             ridge = _likeliest_ridge(weights[is_chosen], covariance.diagonal()[is_chosen], ridge)
         if gain < 0.1 and abs(np.log(ridge / previous)) < 0.1:
             break
-    return weights, _left_out_scores(problem, weights, covariance)
+    return weights, _left_out_scores(replace(problem, importance=counted), weights, covariance)
 
 
 def _rival_shares(scores: Floats) -> Floats:

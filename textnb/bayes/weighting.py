@@ -17,9 +17,12 @@ from textnb.bayes.engine import Engine, Weights, positions_in
 from textnb.bayes.sample import Sample
 
 _OWN_BIAS_LABELS = 24  # with more, the sample has too few of each: bias follows the log prior
-_SCALE_RIDGE = 4.0  # lets the overall scale move by about half
+_SCALE_RIDGE = 8.0  # lets the overall scale move by about a third
 _BIAS_RIDGE = 1.0
 _FAMILY_VARIANCE = 2.0  # of a family's correction, where a single weight's is 1
+# At these sizes of a label and of the model, left-out examples count for half.
+_FEW_OF_A_LABEL, _FEW_IN_ALL = 5, 100
+_CAUTION = 15  # log-odds shrink by n / (n + this): weights that a few examples set are uncertain
 _DIGITS = 4  # far finer than the weights are known, and hides how a BLAS ordered its sums
 
 
@@ -49,18 +52,32 @@ def fit_weights(engine: Engine, sample: Sample) -> tuple[Weights, Sample]:
     importance = np.sqrt(np.minimum(sample.model_sizes / engine.examples.sum(), 1))
     # The sample's own label shares stand in for the prior, which undoes sampling label by label.
     sampled = np.log(np.bincount(sample.labels, importance, len(engine.labels)).clip(1e-9))
-    offsets = broad_margins[:, :, 0] + sample.gaps(sampled)
+    crowds = np.log(sample.stand_ins, dtype=np.float64)
+    offsets = broad_margins[:, :, 0] + sample.gaps(sampled) + crowds
     design = np.concatenate(blocks, axis=2, dtype=np.float32)
-    fitted, scores = softmax.fit(softmax.Problem(design, offsets, importance, fixed_ridges))
+    importance *= _reliability(engine.examples)[sample.labels]
+    # Left-out scores come from pairs of examples, and each pair serves twice: once either way.
+    fitted, scores = softmax.fit(softmax.Problem(design, offsets, importance, fixed_ridges), echo=2)
 
     broad_fit, own_fit, label_fit = np.split(fitted, ends[:-1])
     shared = usual_weights.copy()
     shared[is_used] += broad @ broad_fit + own_fit
     label_weights = label_fit.reshape(-1, basis.shape[1]) @ basis.T
     slopes = label_weights[1:] / spread[:, None]
-    weights = _by_column(engine, label_weights[0] - centre @ slopes, shared, slopes)
-    scores += sample.gaps(np.log(engine.examples) - sampled)
+    log_prior, caution = np.log(engine.examples), 1 / (1 + _CAUTION / engine.examples.sum())
+    bias = (log_prior + label_weights[0] - centre @ slopes) * caution - log_prior
+    weights = _by_column(engine, bias, shared * caution, slopes * caution)
+    scores = (scores - crowds + sample.gaps(log_prior - sampled)) * caution
     return weights, replace(sample, scores=scores.round(2))
+
+
+def _reliability(examples: Floats) -> Floats:
+    """By label. Leaving out one of a few examples changes a model too much to say how it does."""
+    others = np.maximum(examples - 1, 0)
+    reliability: Floats = (
+        others / (others + _FEW_OF_A_LABEL) * examples.sum() / (examples.sum() + _FEW_IN_ALL)
+    )
+    return reliability
 
 
 def _families(usual: list[Floats]) -> Floats:

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+import textnb
+
+
+def statistics(model):
+    engine = model.state.engine
+    tally, ledger = engine.columns["text"].tally, model.state.ledger
+    return (
+        engine.labels,
+        engine.examples.tolist(),
+        dict(zip(tally.cells.tolist(), tally.counts.tolist(), strict=True)),
+        tally.totals.tolist(),
+        tally.size,
+        model.state.words,
+        sorted(ledger.tally.counts.tolist()),
+    )
+
+
+@pytest.fixture(params=["weighted", "plain"])
+def train(request):
+    return lambda texts, labels: textnb.train(texts, labels, method=request.param, ngrams=2)
+
+
+def test_learn_and_merge_give_the_statistics_of_one_fit(make_reviews, train):
+    first, second = make_reviews(50, "bd"), make_reviews(70, "abc", seed=1)
+    whole = train(first[0] + second[0], first[1] + second[1])
+    assert statistics(textnb.merge([train(*first), train(*second)])) == statistics(whole)
+    grown = train(*first)
+    assert grown.learn(*second).added == 70
+    assert statistics(grown) == statistics(whole)
+
+
+def test_forget_takes_words_and_labels_along(make_reviews, train, tmp_path):
+    kept = make_reviews(50, "bd")
+    secret = (["zanzibar word1", "word2 quagga", kept[0][0]], ["a", "b", kept[1][0]])
+    model = train(kept[0] + secret[0], kept[1] + secret[1])
+    assert model.forget(*secret) == 3
+    assert statistics(model) == statistics(train(*kept))
+    model.save(tmp_path / "m.tnb")
+    assert b"zanzibar" not in (tmp_path / "m.tnb").read_bytes()
+
+
+def test_a_false_forget_changes_nothing(make_reviews, train):
+    texts, labels = make_reviews(20)
+    model = train(texts, labels)
+    before = model.state
+    for refused, cause in [
+        (([texts[0], "never seen"], labels[:2]), "texts:2: the model has not learned"),
+        ((texts[:1], labels[1:2]), "has not learned"),
+        ((texts[:1] * 2, labels[:1] * 2), "more often"),
+        ((texts[::2], labels[::2]), "two labels"),
+    ]:
+        with pytest.raises(textnb.TextnbError, match=cause):
+            model.forget(*refused)
+    assert model.state is before
+
+
+def test_a_weight_counts_as_repeats(make_reviews, train):
+    texts, labels = make_reviews(20)
+    model = train(texts, labels)
+    model.learn(["a correction"], ["neg"], weight=5)
+    assert statistics(model) == statistics(
+        train(texts + ["a correction"] * 5, labels + ["neg"] * 5)
+    )
+    model.forget(["a correction"], ["neg"], weight=5)
+    assert statistics(model) == statistics(train(texts, labels))
+
+
+def test_a_pruned_model_learns_but_cannot_forget(make_reviews):
+    texts, labels = make_reviews(100)
+    model = textnb.train(texts, labels, min_count=2)
+    model.learn(["quite new words"], ["other"], weight=20)
+    assert model.classify("quite new words")[0]["prediction"] == "other"
+    with pytest.raises(textnb.TextnbError, match="pruned"):
+        model.forget(texts[:1], labels[:1])
+
+
+def test_merge_names_the_setting_that_differs(make_reviews):
+    models = [textnb.train(*make_reviews(10), ngrams=n) for n in (1, 2)]
+    with pytest.raises(textnb.TextnbError, match=r"--ngrams \(1 and 2\)"):
+        textnb.merge(models)
+
+
+def test_nbsvm_says_why_it_cannot_change(make_reviews):
+    examples = make_reviews(20)
+    model = textnb.train(*examples, method="nbsvm")
+    for change in (lambda: model.learn(*examples), lambda: textnb.merge([model, model])):
+        with pytest.raises(textnb.TextnbError, match="all its examples at once"):
+            change()
+
+
+def test_a_grown_model_ends_near_a_fresh_one(corpus):
+    (texts, labels), (unseen, truth) = corpus("sms-spam-train"), corpus("sms-spam-test")
+    grown = textnb.train(texts[:40], labels[:40])
+    for start in range(40, len(texts), 300):
+        grown.learn(texts[start : start + 300], labels[start : start + 300])
+    grown_accuracy, fresh_accuracy = (
+        np.mean([r["prediction"] for r in model.classify(unseen)] == np.array(truth))
+        for model in (grown, textnb.train(texts, labels))
+    )
+    assert grown_accuracy > fresh_accuracy - 0.005
