@@ -42,7 +42,8 @@ def test_a_weighted_correction_from_a_string(cli, model):
 def test_known_mail_is_skipped_or_moved(cli, model, mbox):
     mbox("ham.mbox", ["lunch", "minutes", "prize"])
     mbox("spam.mbox", ["pills", "loans"])
-    cli("train ham=ham.mbox spam=spam.mbox -o m.tnb")
+    trained = cli("train ham=ham.mbox spam=spam.mbox -o m.tnb --max-false-positive-rate 0.01")
+    assert "1% of ham marked spam" in trained.out
     assert "unchanged" in cli("learn ham=ham.mbox -m m.tnb").out
     mbox("spam.mbox", ["pills", "loans", "prize", "casino"])
     assert "1 added, 1 moved, 2 skipped" in cli("learn spam=spam.mbox -m m.tnb").out

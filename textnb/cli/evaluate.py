@@ -50,7 +50,6 @@ def command(
     stratified folds that keep the repeats of a text together.
     """
     from textnb.evaluation import evaluate
-    from textnb.model import load
     from textnb.output import open_results
     from textnb.report import evaluation as report
 
@@ -60,14 +59,13 @@ def command(
         raise OptionError("--predictions and the report need a file each; change one, or set -o")
     for path in (output, predictions) if predictions else (output,):
         check_results_output(path, [*source.paths, *training.files])
-    model = None if model_name is None else load(model_name)
     with working("evaluating", not source.is_typed), ExitStack() as stack:
         rows = None
         if predictions:
             rows = stack.enter_context(open_results(predictions, None, source.is_several))
         result = evaluate(
-            source.course(model.state.schema if model else None),
-            model=model,
+            source.course(),
+            model=model_name,
             folds=folds,
             test_size=test_size,
             seed=seed,

@@ -1,13 +1,14 @@
 """Labelled input held in memory, for work that passes over it more than once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices, Keys
+from textnb.evaluation.text_columns import with_text
 from textnb.model.lesson import Lesson, count
 from textnb.model.records import Examples, Records
 from textnb.model.schema import Schema
@@ -77,9 +78,18 @@ class Dataset:
         return sizes
 
 
-def with_labels(course: Course, schema: Schema) -> Iterator[tuple[Batch, Indices, Examples]]:
+def with_labels(
+    course: Course, schema: Schema, text: Sequence[str] = ()
+) -> Iterator[tuple[Batch, Indices, Examples]]:
     """Each batch that has labels, the places of its labelled records, and those as examples."""
-    for batch, examples in course.labelled(schema):
+    originals: list[Batch] = []
+
+    def prepared(batch: Batch) -> Batch:
+        originals.append(batch)
+        return with_text(batch, schema, text)
+
+    for _, examples in replace(course, batches=map(prepared, course.batches)).labelled(schema):
+        batch = originals.pop(0)
         if len(places := np.flatnonzero(np.array(examples.labels, object) != "")):
             yield batch, places, examples if len(places) == len(batch) else examples.take(places)
 

@@ -94,7 +94,8 @@ def _of_model(state: State, course: Course, keep: bool, write: Write | None) -> 
     truth: list[str] = []
     sources: list[str] = []
     scores, records = [], []
-    for batch, places, examples, found in in_threads(scored, with_labels(course, state.schema)):
+    labelled = with_labels(course, state.schema, course.columns.text)
+    for batch, places, examples, found in in_threads(scored, labelled):
         truth += examples.labels
         sources += examples.sources
         scores.append(found)

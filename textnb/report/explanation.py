@@ -37,8 +37,10 @@ def blocks(explanation: Explanation, screen: Screen, top: int) -> Iterator[Rende
     if texts := {name: pieces for name, pieces in explanation.highlights.items() if pieces}:
         strongest = max(_size(share) for pieces in texts.values() for _, share in pieces)
         lines = [
-            plain(f"{name}: " * (len(explanation.highlights) > 1), "dim")
-            + _highlighted(pieces, strongest, sides, screen.is_coloured)
+            Text.assemble(
+                plain(f"{name}: " * (len(explanation.highlights) > 1), "dim"),
+                _highlighted(pieces, strongest, sides, screen.is_coloured),
+            )
             for name, pieces in texts.items()
         ]
         legend = [(f"for {prediction}", 1.0), ("  ", 0.0), (f"for {rival}", -1.0)]

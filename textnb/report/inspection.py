@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.columns import Columns
 from rich.console import Group, RenderableType
+from rich.text import Text
 
 from textnb.report.summaries import number
 from textnb.report.terminal import plain, table
@@ -36,6 +37,8 @@ def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
     columns = ", ".join(f"{name} ({kind})" for name, kind in facts["columns"].items())
     if "text" not in facts["columns"].values():
         del settings["distribution"], settings["ngrams"]
+    if not facts["verdicts"]:
+        del settings["max_false_positive_rate"]
     settings["stop_words"] = len(settings["stop_words"]) or None
     settings["min_count"] = None if settings["min_count"] == 1 else settings["min_count"]
     lines = {
@@ -58,7 +61,9 @@ def _setting(value: Any) -> str:
 def _features(label: str, features: list[dict[str, Any]], names_column: bool) -> RenderableType:
     lines = [
         (
-            plain(f"{found['column']}: " * names_column, "dim") + plain(found["feature"]),
+            Text.assemble(
+                plain(f"{found['column']}: " * names_column, "dim"), plain(found["feature"])
+            ),
             number(found["count"]),
             number(found["count_elsewhere"]),
         )

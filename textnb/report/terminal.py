@@ -34,7 +34,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[str | Text]], alignmen
 def percentage(share: float) -> str:
     """Never rounds doubt away."""
     shown = f"{share:.1%}"
-    return ">99.9%" if shown == "100.0%" and share < 1 else shown
+    return {"100.0%": ">99.9%", "0.0%": "<0.1%"}.get(shown, shown) if 0 < share < 1 else shown
 
 
 class Screen:

@@ -13,7 +13,6 @@ import click
 
 from textnb.cli.common import console
 from textnb.cli.common.options import PATH, Option, bundle
-from textnb.errors import OptionError
 
 if TYPE_CHECKING:
     from textnb.features.labels import LabelMap
@@ -78,22 +77,11 @@ class Input:
 
     def for_model(self, batch: "Batch", schema: "Schema") -> "Batch":
         """The batch with the columns of --text under the names that the model has for them."""
-        from textnb.features.label_column import find_column, listed, require_column
+        if not self.text:
+            return batch
+        from textnb.evaluation.text_columns import with_text
 
-        if not self.text or batch.kind != "table":
-            return batch
-        chosen = [require_column(batch, name, "--text") for name in self.text]
-        names = ["text"] if schema.is_mail else schema.names("text")
-        namesakes = [find_column(batch, name) for name in names]
-        if set(chosen) == set(namesakes):
-            return batch
-        if len(chosen) != len(names):
-            raise OptionError(
-                f"give --text once for each of the model's text columns: {listed(names) or 'none'}"
-            )
-        others = {n: cells for n, cells in batch.columns.items() if n not in (*chosen, *namesakes)}
-        texts = {name: batch.columns[c] for name, c in zip(names, chosen, strict=True)}
-        return replace(batch, columns=others | texts)
+        return with_text(batch, schema, self.text)
 
     def _batches(self, label_map: "LabelMap | None") -> Iterator["Batch"]:
         from textnb.sources import ReadOptions, from_row, from_string, read

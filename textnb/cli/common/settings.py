@@ -59,6 +59,12 @@ training_options = bundle(
         metavar="R",
         help="Judge numbers by the examples within R of them. Implies plain.",
     ),
+    _option(
+        "--max-false-positive-rate",
+        type=float,
+        metavar="RATE",
+        help="The share of good mail that may get the verdict spam: 0.001 by default.",
+    ),
     _option("--min-count", type=int, metavar="N", help="Prune features seen fewer times."),
     _option("--max-features", type=int, metavar="N", help="Prune to at most N features."),
 )
