@@ -282,6 +282,7 @@ def test_row_option():
         ("a.xlsx", "", "holds no"),
         ("a.csv", bytes(range(256)) * 9, "not text"),
         ("a.csv.gz", gzip.compress(as_csv().encode())[:-9], "cut short"),
+        ("a.tnb", b"\x89TNB\r\n\x1a\n and then plain words", "a model"),
         ("a.xlsx", b"PK\3\4 and no more", "damaged"),
         ("a.parquet", b"PAR1\x15 and no more", "damaged"),
         ("a.jsonl", '{"a": 1}\n{"a": oops}\n', "line 2: not valid JSON"),

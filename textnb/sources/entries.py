@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import IO, Any
+from types import SimpleNamespace
+from typing import IO, Any, cast
 
 from textnb.errors import Notify, TextnbError, ignore
 from textnb.sources import limits
@@ -76,7 +77,9 @@ def walk(
     if sys.stdin is None:
         raise TextnbError("standard input is closed; name a file to read")
     walker = _Walker(notify, advance)
-    return walker.unwrap(_open(path, (), walker.stored(sys.stdin.buffer, path)), 0)
+    # Plain `read` loops in C until it has enough, and would leave a signal waiting meanwhile.
+    pipe = SimpleNamespace(read=cast(io.BufferedReader, sys.stdin.buffer).read1)
+    return walker.unwrap(_open(path, (), walker.stored(pipe, path)), 0)
 
 
 def walk_files(

@@ -6,7 +6,7 @@ from itertools import chain
 from textnb.errors import Notify
 from textnb.sources import dialects, texts
 from textnb.sources.batches import table_batches
-from textnb.sources.decoding import decode, whole_lines
+from textnb.sources.decoding import NotTextError, decode, whole_lines
 from textnb.sources.dialects import Dialect
 from textnb.sources.entries import Entry
 from textnb.sources.json_records import json_columns, looks_like_json
@@ -18,9 +18,12 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".xls", ".xlsx", ".parquet")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _PROSE_SUFFIXES = (".txt", ".md", ".rst", ".html", ".htm")
 _WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # the walk has opened every other zip
+_MODEL_START = b"\x89TNB"  # a small model is mostly JSON, and would pass for text
 
 
 def read_entry(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[Batch]:
+    if entry.head.startswith(_MODEL_START):
+        raise NotTextError(f"{entry.path}: a model, not input for one; name a model with -m")
     if entry.head.startswith(_WORKBOOK_STARTS):
         from textnb.sources.rows import named_columns
         from textnb.sources.workbooks import sheet_rows
