@@ -1,0 +1,87 @@
+"""The cluster as the library presents it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from typing import Any, Self, get_args
+
+from textnb.cluster.connection import Connection
+from textnb.cluster.scoring import Prepare, predict_on
+from textnb.cluster.shares import Reading
+from textnb.cluster.training import count_on
+from textnb.errors import ignore
+from textnb.files import StrPath
+from textnb.model import Model
+from textnb.model.model import _report_trimming
+from textnb.model.options import course_for, reading_options, split_options
+from textnb.model.predictions import Predictions
+from textnb.model.settings import Settings
+from textnb.model.state import taught
+from textnb.model.teaching import Course
+from textnb.sources import Batch, ReadOptions
+from textnb.sources.records import Kind
+
+Paths = StrPath | Iterable[StrPath]
+
+
+class Cluster:
+    """A Dask cluster whose workers have this version of textnb and see the same files.
+
+        with Cluster("tcp://head-node:8786") as cluster:
+            model = cluster.train(["spam=junk.mbox", "ham=inbox.mbox"])
+
+    Give the scheduler's address, or a `distributed.Client`, which is left open.
+    """
+
+    def __init__(self, scheduler: Any) -> None:
+        self._connection = Connection(scheduler)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def train(self, paths: Paths, **options: Any) -> Model:
+        """As `textnb.train` on paths, with the same options."""
+        settings, rest = split_options(options)
+        course = course_for((), None, rest)
+        columns = course.columns
+        reading = reading_options(
+            {field.name: rest[field.name] for field in fields(ReadOptions) if field.name in rest},
+            label_rule=course.label_map.find,
+            keep_tables=bool(columns.label or columns.text or columns.columns),
+        )
+        return self.teach(Reading(_listed(paths), reading, course.notify), course, settings)
+
+    def classify(
+        self, model: Model, paths: Paths, min_confidence: float = 0.0, **options: Any
+    ) -> Iterator[dict[str, Any]]:
+        """As `model.classify` on paths, but yielding the records as they arrive."""
+        notify = options.pop("notify", ignore)
+        source = Reading(_listed(paths), reading_options(options, show_mail_labels=False), notify)
+        for _, predictions in self.predict(source, dict.fromkeys(get_args(Kind), model)):
+            yield from predictions.records(min_confidence)
+
+    def teach(self, source: Reading, course: Course, settings: Settings) -> Model:
+        """Train with the columns and the label rules of `course`, whose batches go unread."""
+        schema, lesson = count_on(
+            self._connection, source, settings, course.columns, course.label_map
+        )
+        state = taught(schema, lesson)
+        _report_trimming(state, False, source.notify)
+        return Model(state)
+
+    def predict(
+        self, source: Reading, models: Mapping[str, Model], prepare: Prepare | None = None
+    ) -> Iterator[tuple[Batch, Predictions]]:
+        """Each batch with the results of its kind's model, which sees it through `prepare`."""
+        return predict_on(self._connection, source, models, prepare)
+
+
+def _listed(paths: Paths) -> list[str]:
+    several = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return [os.fspath(path) for path in several]
