@@ -10,10 +10,18 @@ from scipy import sparse
 
 from textnb.arrays import Flags, Floats, Indices, Keys, ranges
 from textnb.bayes.distribution import Distribution, Targets, Trust, take_labels
-from textnb.bayes.features import CLEAR_BITS, KIND_BITS, Features, Matrix, label_table
+from textnb.bayes.features import (
+    CLEAR_BITS,
+    KIND_BITS,
+    Features,
+    Matrix,
+    label_table,
+    numbered_keys,
+)
 from textnb.bayes.tally import Tally, labels_of
 
 _TINY, _TINIER = 1e-100, 1e-200
+_NUMBER_SHIFT = np.uint64(CLEAR_BITS + KIND_BITS)  # from a numbered key to its number
 
 
 @dataclass(slots=True)
@@ -45,7 +53,8 @@ class Found:
         """Each cell's entry in a table by label or, with records left out, by row and label."""
         if table.ndim == 1:
             return table.take(self.labels)
-        return table.take(self.matrix.indices.take(self.owners) * self.n_labels + self.labels)
+        rows: Indices = self.matrix.indices.take(self.owners)
+        return table.take(rows * self.n_labels + self.labels)
 
 
 @dataclass(frozen=True)
@@ -92,7 +101,7 @@ class Counts(Distribution[Features]):
         return np.where(is_ruled_out, -np.inf, tiny)
 
     def itemize(self, record: Features, trust: Trust | None) -> tuple[Floats, Floats]:
-        """One record's score as [feature, label] parts, and the [label] rest that no feature has."""
+        """One record's score as [feature, label] parts, and the [label] rest that none has."""
         count = len(record.keys)
         # The score is linear in the counts: give each feature a record, and one record nothing.
         apart = (record.matrix.data, np.arange(count), np.arange(count + 1))
@@ -101,6 +110,17 @@ class Counts(Distribution[Features]):
         )
         rest = np.nan_to_num(scores[-1], neginf=0.0)
         return scores[:-1] - rest, rest
+
+    def linear_form(self) -> tuple[Floats, Floats]:
+        """With `dimensions`: the [feature, label] weights and [label] bias of the score."""
+        ones = sparse.csc_array(np.ones((1, self.size)))
+        return self.itemize(Features(numbered_keys(self.size), ones), None)
+
+    def table(self) -> Floats:
+        """With `dimensions`: the [label, feature] counts."""
+        table, cells = np.zeros((len(self.records), self.size)), self.tally.cells
+        table[labels_of(cells), cells >> _NUMBER_SHIFT] = self.tally.counts
+        return table
 
     def find(self, data: Features, own: Floats | None = None) -> Found:
         positions, owners = self.tally.find(data.keys)
@@ -133,7 +153,8 @@ class Counts(Distribution[Features]):
         if found.own is None:
             return self.size
         is_gone = ~found.is_known & (np.bincount(found.owners, minlength=len(found.keys)) > 0)
-        return self.size - np.bincount(found.matrix.indices, is_gone, len(found.own))[:, None]
+        gone = np.bincount(found.matrix.indices, is_gone, len(found.own)).astype(np.float64)
+        return self.size - gone[:, None]
 
     def _label_totals(self, found: Found) -> Floats:
         totals: Floats = self.tally.totals.sum(axis=0)
@@ -145,5 +166,5 @@ class Counts(Distribution[Features]):
     def _smoothing(self, found: Found, alpha: float | Floats) -> tuple[Floats, float | Floats]:
         """Each of the batch's features' pseudo-count, and their total over the vocabulary."""
         if isinstance(alpha, np.ndarray):
-            return alpha[found.keys >> np.uint64(CLEAR_BITS + KIND_BITS)], alpha.sum()
+            return alpha[found.keys >> _NUMBER_SHIFT], alpha.sum()
         return np.full(len(found.keys), alpha), alpha * np.maximum(self._vocabulary(found), 1)

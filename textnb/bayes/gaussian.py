@@ -82,12 +82,8 @@ class Gaussian(Distribution[Floats]):
         return _curves(self.moments)
 
     def log_likelihood(self, data: Floats, own: Floats | None = None) -> Floats:
-        values = _columns(data)[:, None, :]
-        means, variances = _curves(self._without(values, own))
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            terms = np.maximum(log_density(values, means, variances), -1e300)
-        scores: Floats = np.where((variances > 0) & ~np.isnan(values), terms, 0.0).sum(axis=2)
-        return scores
+        values = _columns(data)
+        return log_density(values, *_curves(self._without(values[:, None], own)))
 
     @property
     def amounts(self) -> int:
@@ -128,7 +124,17 @@ class Gaussian(Distribution[Floats]):
 
 
 def log_density(values: Floats, means: Floats, variances: Floats) -> Floats:
-    return -0.5 * (np.log(2 * np.pi * variances) + (values - means) ** 2 / variances)
+    """[record, label] sums over the columns, but for missing values and curves of no variance."""
+    is_missing = np.isnan(values)[:, None]
+    log_widths = np.log(np.where(variances > 0, 2 * np.pi * variances, 1))
+    with np.errstate(over="ignore"):
+        squares = values[:, None] - means
+        np.square(squares, out=squares)
+        if is_missing.any():
+            squares, log_widths = np.where(is_missing, 0, squares), log_widths * ~is_missing
+        distances = np.vecdot(squares, ratio(np.ones(1), variances))
+    densities: Floats = -0.5 * (np.minimum(distances, 1e300) + log_widths.sum(axis=-1))
+    return densities
 
 
 def _columns(data: Floats) -> Floats:

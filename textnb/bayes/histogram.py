@@ -24,7 +24,7 @@ class Histogram:
 
     def counting(self, bins: Indices, targets: Targets) -> Self:
         """A histogram of these records alone. Those in bin -1 aren't counted."""
-        weights = (bins >= 0) * (1.0 if targets.weights is None else targets.weights)
+        weights = np.where(bins < 0, 0.0, 1.0 if targets.weights is None else targets.weights)
         return self._holding(bins, targets.labels, weights, targets.n_labels)
 
     def summing(self, parts: Sequence["Histogram"]) -> Self:

@@ -55,7 +55,8 @@ class Moments:
 
     def noise(self) -> Floats:
         """The rounding error to expect in `squares`, its own and that which the means bring."""
-        return ROUNDING * (self.squares + np.abs(self.means) * np.sqrt(self.squares * self.counts))
+        from_means: Floats = np.abs(self.means) * np.sqrt(self.squares * self.counts)
+        return ROUNDING * (self.squares + from_means)
 
     def overall(self) -> "Moments":
         """Of all labels as one."""

@@ -86,13 +86,13 @@ class Neighbourhood(Distribution[Floats]):
             places = pairs["i"] * width + labels[pairs["j"]]
             inside.append(np.bincount(places, counts[pairs["j"]], len(block) * width))
         totals = np.bincount(labels, counts, width).astype(np.float64)
-        return np.concatenate(inside).reshape(-1, width), totals
+        return np.concatenate(inside, dtype=np.float64).reshape(-1, width), totals
 
     def _tree(self, columns: Flags) -> tuple[Any, Indices]:
         """A k-d tree of the examples that have all these columns, and which they are."""
         from scipy.spatial import KDTree
 
-        examples = np.isfinite(self.points[:, columns]).all(axis=1).nonzero()[0]
+        examples = np.flatnonzero(np.isfinite(self.points[:, columns]).all(axis=1))
         return KDTree(self.points[examples][:, columns]), examples
 
     @cached_property

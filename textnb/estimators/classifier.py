@@ -1,0 +1,97 @@
+"""The whole of textnb's model as one estimator."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from textnb.arrays import Floats
+from textnb.bayes.engine import positions_in
+from textnb.errors import TextnbError
+from textnb.estimators.base import Array, Scorer, numbered
+from textnb.model import train
+from textnb.model.python_input import as_batches
+
+
+class Classifier(Scorer):
+    """Takes texts, a DataFrame or a two-dimensional array, with no encoding or scaling.
+
+    The parameters are the options of `textnb.train`; None leaves one at its default. The fitted
+    `model_` is a `textnb.Model`, which can explain a prediction and be saved.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str | None = None,
+        distribution: str | None = None,
+        ngrams: int | None = None,
+        alpha: float | None = None,
+        term_counts: bool | None = None,
+        stem: str | None = None,
+        stop_words: Any = None,
+        radius: float | None = None,
+        text: Any = None,
+        columns: Any = None,
+        type: Any = None,
+    ) -> None:
+        self.method = method
+        self.distribution = distribution
+        self.ngrams = ngrams
+        self.alpha = alpha
+        self.term_counts = term_counts
+        self.stem = stem
+        self.stop_words = stop_words
+        self.radius = radius
+        self.text = text
+        self.columns = columns
+        self.type = type
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.allow_nan = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        classes, labels = numbered(validate_data(self, y=y, reset=False))
+        if len(classes) == 1:
+            raise TextnbError(f"y has one class, {classes[0]}; give examples of two or more")
+        options = {name: value for name, value in self.get_params().items() if value is not None}
+        names = np.array(_names(classes), object)
+        self.model_ = train(self._records(X, reset=True), names[labels].tolist(), **options)
+        self.classes_ = classes
+        return self
+
+    def _scores(self, X: Any) -> Iterator[Floats]:
+        places = positions_in(self.model_.labels, _names(self.classes_))
+        yield np.empty((0, len(places)))  # no records give no rows
+        for _, found in self.model_.predict(as_batches(self._records(X, reset=False))):
+            # The model lacks a class whose every example was blank.
+            yield np.where(places < 0, -np.inf, found.scores[:, places])
+
+    def _records(self, X: Any, reset: bool) -> Any:
+        """Texts, or a DataFrame. A DataFrame's columns are found by name, an array's by place."""
+        if isinstance(X, pd.DataFrame):
+            return validate_data(self, X, skip_check_array=True) if reset else X
+        if isinstance(X, str) or sparse.issparse(X):
+            raise TextnbError(
+                "Classifier takes a list of texts or a table, not one string or a sparse matrix; "
+                "for counts, use MultinomialNB"
+            )
+        if isinstance(X, list | tuple) and X and isinstance(X[0], list | tuple | np.ndarray):
+            X = np.array(X, object)
+        if isinstance(X, pd.Series) or not hasattr(X, "__array__"):
+            return X
+        if (X := np.asarray(X)).ndim == 1 and X.dtype.kind in "OUT":
+            return X
+        X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+        return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", None)).infer_objects()
+
+
+def _names(classes: Array) -> list[str]:
+    """The model's labels: the classes as they are written, unless reading would change one."""
+    names = [str(label) for label in classes.tolist()]
+    return names if all(name and name == name.strip() for name in names) else [*map(repr, names)]

@@ -1,0 +1,181 @@
+"""Texts to a sparse matrix of counts, with the parameters of scikit-learn's CountVectorizer."""
+
+from collections.abc import Iterable, Iterator
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from textnb.arrays import Flags, Floats, Indices, Keys, run_starts
+from textnb.bayes.features import Features, Matrix, kinds_of
+from textnb.errors import TextnbError
+from textnb.estimators.base import Array, require_at_least
+from textnb.estimators.vocabulary import Vocabulary
+from textnb.features import vectorizer
+from textnb.features.lexicon import WordCollector
+from textnb.model.python_input import as_batches, is_pandas
+from textnb.parallel import in_threads
+
+
+class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc, call-arg]
+    """Counts textnb's tokens: words in any script, emoji, emoticons and punctuation.
+
+    `stop_words` is a list or "english", and `stem` the name of a language. Columns are in no
+    readable order; `get_feature_names_out` and `vocabulary_` name them.
+    """
+
+    def __init__(
+        self,
+        *,
+        ngram_range: tuple[int, int] = (1, 1),
+        binary: bool = False,
+        min_df: float = 1,
+        max_df: float = 1.0,
+        max_features: int | None = None,
+        stop_words: Any = None,
+        stem: str | None = None,
+        dtype: type = np.int64,
+    ) -> None:
+        self.ngram_range = ngram_range
+        self.binary = binary
+        self.min_df = min_df
+        self.max_df = max_df
+        self.max_features = max_features
+        self.stop_words = stop_words
+        self.stem = stem
+        self.dtype = dtype
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_vocabulary")
+
+    def fit(self, raw_documents: Iterable[str], y: Any = None) -> Self:
+        self._learn(raw_documents)
+        return self
+
+    def fit_transform(self, raw_documents: Iterable[str], y: Any = None) -> Matrix:
+        batches = self._learn(raw_documents)
+        return self._stacked(
+            in_threads(lambda batch: self._vocabulary.rows(*batch, self.dtype), batches)
+        )
+
+    def transform(self, raw_documents: Iterable[str]) -> Matrix:
+        check_is_fitted(self)
+
+        def rows(texts: list[str]) -> Matrix:
+            batch = self._counter(texts)
+            return self._vocabulary.rows(batch, self._vocabulary.find(batch.keys), self.dtype)
+
+        return self._stacked(in_threads(rows, _batches(raw_documents)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        return np.array(self._vocabulary.names, object)
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        check_is_fitted(self)
+        return self._vocabulary.columns
+
+    def _learn(self, texts: Iterable[str]) -> Iterator[tuple[Features, Indices]]:
+        """Choose the vocabulary. Gives each batch, and the columns of its keys."""
+        counter, collector = self._new_counter(), WordCollector(self.stem)
+
+        def count(texts: list[str]) -> Features:
+            tokens = counter.tokens(texts)
+            collector.add(tokens)
+            return counter.count(tokens)
+
+        batches = list(in_threads(count, _batches(texts)))
+        keys, places = _merged([batch.keys for batch in batches])
+        frequencies = np.zeros(len(keys))
+        for batch, mine in zip(batches, places, strict=True):
+            np.add.at(frequencies, mine, np.diff(batch.matrix.indptr).astype(np.float64))
+        is_kept = self._within_limits(keys, frequencies, sum(batch.records for batch in batches))
+        if self.max_features is not None:
+            is_kept = _commonest(batches, places, is_kept, self.max_features)
+        self._counter = counter
+        if is_kept.all():
+            self._vocabulary = Vocabulary(keys, list(collector.words), keys, frequencies)
+            return zip(batches, places, strict=True)
+        is_part = frequencies >= frequencies[is_kept].min()  # no part is rarer than its whole
+        self._vocabulary = Vocabulary(
+            keys[is_kept], list(collector.words), keys[is_part], frequencies[is_part]
+        )
+        return zip(
+            batches, map(np.where(is_kept, is_kept.cumsum() - 1, -1).take, places), strict=True
+        )
+
+    def _new_counter(self) -> vectorizer.Vectorizer:
+        shortest, longest = self.ngram_range
+        if not 1 <= shortest <= longest <= vectorizer.MAX_NGRAMS:
+            raise TextnbError(
+                f"ngram_range must be (shortest, longest), from 1 to {vectorizer.MAX_NGRAMS}, "
+                f"not {self.ngram_range!r}"
+            )
+        require_at_least("min_df", self.min_df, 0)
+        require_at_least("max_df", self.max_df, 0)
+        if self.max_features is not None:
+            require_at_least("max_features", self.max_features, 1, Integral)
+        return vectorizer.Vectorizer(longest, not self.binary, self.stem, _listed(self.stop_words))
+
+    def _within_limits(self, keys: Keys, frequencies: Floats, texts: int) -> Flags:
+        least, most = (
+            limit if isinstance(limit, Integral) else limit * texts
+            for limit in (self.min_df, self.max_df)
+        )
+        is_kept = (frequencies >= least) & (frequencies <= most)
+        if self.ngram_range[0] > 1:
+            is_kept &= kinds_of(keys) >= self.ngram_range[0] - 1
+        if not is_kept.any():
+            raise TextnbError(
+                "empty vocabulary: the texts have no terms that min_df, max_df, ngram_range and "
+                "stop_words allow; loosen those"
+            )
+        return is_kept
+
+    def _stacked(self, blocks: Iterable[Matrix]) -> Matrix:
+        nothing = sparse.csr_matrix((0, len(self._vocabulary.keys)), dtype=self.dtype)
+        return sparse.vstack([nothing, *blocks], "csr")
+
+
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    if isinstance(texts, str | bytes) or is_pandas(texts):
+        raise TextnbError(
+            f"got one {type(texts).__name__}; pass a list of texts, or one column of a DataFrame"
+        )
+    return (list(batch.columns["text"]) for batch in as_batches(iter(texts)))
+
+
+def _listed(stop_words: Any) -> tuple[str, ...]:
+    if not isinstance(stop_words, str):
+        return () if stop_words is None else tuple(sorted(stop_words))
+    if stop_words != "english":
+        raise TextnbError(f'stop_words must be "english" or a list of words, not {stop_words!r}')
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return tuple(sorted(ENGLISH_STOP_WORDS))
+
+
+def _merged(runs: list[Keys]) -> tuple[Keys, list[Indices]]:
+    """The distinct keys in order, and where each run's keys stand among them."""
+    keys = np.concatenate([np.empty(0, np.uint64), *runs])
+    keys.sort()
+    keys = keys.take(run_starts(keys))
+    return keys, list(in_threads(keys.searchsorted, runs))
+
+
+def _commonest(batches: list[Features], places: list[Indices], among: Flags, count: int) -> Flags:
+    totals = np.zeros(len(among))
+    for batch, mine in zip(batches, places, strict=True):
+        np.add.at(totals, mine, batch.matrix.sum(axis=0))
+    candidates, is_chosen = among.nonzero()[0], np.zeros_like(among)
+    is_chosen[candidates[np.argsort(-totals[candidates], kind="stable")[:count]]] = True
+    return is_chosen
