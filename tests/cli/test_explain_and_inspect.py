@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+CORPORA = Path(__file__).parents[2] / "corpora"
 TEXT = "great keta superb but a little dull and lovely lama"
 
 
@@ -52,3 +53,34 @@ def test_inspect(cli, reviews):
     negative = {row["feature"] for row in telling if row["label"] == "neg"}
     assert negative == {"bad", "awful", "poor", "broken", "dull", "flimsy"}
     assert all(word in cli("inspect m.tnb").out for word in ("plain", "flimsy", "superb"))
+
+
+def cells(shown, start):
+    return next(re.split(r"  +", line)[1:] for line in shown.splitlines() if line.startswith(start))
+
+
+def test_the_weather_example_is_worked_as_in_a_textbook(cli):
+    cli("train -o m.tnb --label Play --alpha 0", str(CORPORA / "weather.csv"))
+    shown = cli("explain -m m.tnb --row Outlook=Sunny").out
+    assert cells(shown, "prior ") == ["4/14 = 0.2857", "10/14 = 0.7143"]
+    assert cells(shown, "likelihood of Outlook") == ["2/4 = 0.5", "3/10 = 0.3"]
+    assert cells(shown, "evidence")[0] == "5/14 = 0.3571"
+    assert cells(shown, "posterior") == ["0.4", "0.6"]
+    assert cells(cli("inspect m.tnb").out, "Overcast") == ["0 (0.000)", "5 (0.500)"]
+
+
+def test_a_weighted_table_shows_its_weights_and_moments(cli, table):
+    table("t.csv", [("a", 1), ("a", 3), ("b", 10), ("b", 16)], ("label", "size"))
+    cli("train t.csv -o m.tnb --type size=number")
+    shown = cli("explain -m m.tnb --row size=2").out
+    assert cells(shown, "likelihood of size")[0] == "0.3989"  # the peak of the standard bell
+    assert len(cells(shown, "likelihood of size")) == 3
+    assert "--method plain" in " ".join(shown.split())
+    assert cells(cli("inspect m.tnb").out, "size") == ["2 ± 1", "13 ± 3"]
+
+
+def test_the_walking_example_is_worked_as_in_a_textbook(cli):
+    cli("train -o m.tnb --label Commute --alpha 0 --radius 5", str(CORPORA / "commute.csv"))
+    shown = cli("explain -m m.tnb --row Age=30,Salary=40").out
+    walks = [cells(shown, step)[1] for step in ("prior ", "likelihood", "evidence", "posterior")]
+    assert walks == ["10/30 = 0.3333", "3/10 = 0.3", "4/30 = 0.1333", "0.75"]

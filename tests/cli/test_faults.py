@@ -102,7 +102,6 @@ def test_a_signal_ends_quietly_and_leaves_nothing(spawn, model, command, number)
     before = snapshot()
     process = busy(spawn, command)
     process.send_signal(number)
-    process.stdin.close()  # as the rest of a pipeline does
     assert process.wait(30) == -number
     assert [line for line in process.stderr if not line.startswith(b"columns ")] == []
     assert snapshot() == before

@@ -1,5 +1,6 @@
 """`textnb explain`"""
 
+from collections.abc import Iterator
 from functools import partial
 
 from textnb.cli.common.guards import check_results_output
@@ -29,18 +30,24 @@ def command(
     Evidence is in log-odds, for the prediction against the next likeliest label, and adds up to
     the score.
     """
+    check_results_output(output, source.paths)
+    write_reports(output, format, _reports(source, model_name, top), is_list=True)
+
+
+def _reports(source: Input, model_name: str | None, top: int) -> Iterator[Report]:
+    import numpy as np
+
+    from textnb.model.explanation import explain
     from textnb.report import explanation as report
 
-    check_results_output(output, source.paths)
-    reports = (
-        Report(
-            partial(report.blocks, explanation, top=top),
-            partial(report.record, explanation),
-            partial(report.rows, explanation),
-        )
-        for model, batches in with_models(model_name, source.batches())
-        for explanation in model.explanations(
-            source.for_model(batch, model.state.schema) for batch in batches
-        )
-    )
-    write_reports(output, format, reports, is_list=True)
+    for model, batches in with_models(model_name, source.batches()):
+        schema = model.state.schema
+        for batch, records in schema.read(source.for_model(batch, schema) for batch in batches):
+            for place, name in enumerate(batch.sources):
+                record = records.take(np.array([place]))
+                explanation = explain(model.state, record, name)
+                yield Report(
+                    partial(report.blocks, model.state, record, explanation, top),
+                    partial(report.record, explanation),
+                    partial(report.rows, explanation),
+                )

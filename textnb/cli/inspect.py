@@ -15,15 +15,17 @@ from textnb.cli.common.reports import Report, write_reports
     """,
 )
 @click.argument("model_name", type=PATH, metavar="MODEL")
-@top_option(15, "How many features to list for each label.")
+@top_option(15, "How many features to list for a label, and categories for a column.")
 @report_options
 def command(model_name: str, top: int, output: str | None, format: str | None) -> None:
     """Show a model's settings and most telling features."""
     from textnb.model import load
     from textnb.report import inspection as report
+    from textnb.report.column_tables import statistics
 
     check_results_output(output, [])
-    facts = load(model_name).inspect(top)
+    model = load(model_name)
+    facts = model.inspect(top) | {"statistics": statistics(model.state.engine, top)}
     forms = Report(
         lambda screen: report.blocks(model_name, facts), lambda: facts, lambda: report.rows(facts)
     )

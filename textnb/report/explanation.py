@@ -9,7 +9,10 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from textnb.model.explanation import Explanation, Part
+from textnb.model.records import Records
+from textnb.model.state import State
 from textnb.output.escaping import printable
+from textnb.report import textbook
 from textnb.report.summaries import counted
 from textnb.report.terminal import Screen, percentage, plain, table
 
@@ -25,7 +28,9 @@ _KINDS = {"fragment": "part of a word", "opening": "near the start", "closing": 
 Colours = tuple[str, int, int, int]
 
 
-def blocks(explanation: Explanation, screen: Screen, top: int) -> Iterator[RenderableType]:
+def blocks(
+    state: State, record: Records, explanation: Explanation, top: int, screen: Screen
+) -> Iterator[RenderableType]:
     prediction, rival, sides = explanation.prediction, explanation.rival, _sides(explanation)
     yield Text.assemble(
         plain(f"{explanation.source}: ", "bold"),
@@ -46,6 +51,7 @@ def blocks(explanation: Explanation, screen: Screen, top: int) -> Iterator[Rende
         legend = [(f"for {prediction}", 1.0), ("  ", 0.0), (f"for {rival}", -1.0)]
         yield Group(*lines)
         yield Text("Key: ") + _highlighted(legend, 1, sides, screen.is_coloured)
+    yield from textbook.blocks(state, record, explanation)
     yield _sum(explanation, sides, top)
 
 
@@ -92,7 +98,8 @@ def _highlighted(
 
 
 def _sum(explanation: Explanation, sides: tuple[Colours, Colours], top: int) -> RenderableType:
-    shown, rest = explanation.parts[:top], explanation.parts[top:]
+    parts = [part for part in explanation.parts if part.feature or part.evidence]
+    shown, rest = parts[:top], parts[top:]
     terms = [(_name(part, len(explanation.highlights) > 1), part.evidence) for part in shown]
     if rest:
         terms.append(

@@ -7,6 +7,7 @@ from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from textnb.report import column_tables
 from textnb.report.summaries import number
 from textnb.report.terminal import plain, table
 
@@ -18,6 +19,7 @@ def blocks(name: str, facts: dict[str, Any]) -> Iterator[RenderableType]:
     total = sum(facts["examples"].values())
     shares = [(label, number(n), f"{n / total:.1%}") for label, n in facts["examples"].items()]
     yield table(("label", "examples", "share"), shares, "<>>")
+    yield from column_tables.blocks(facts["statistics"], facts["examples"])
     names_column = list(facts["columns"].values()).count("text") > 1
     if telling := {label: found for label, found in facts["top_features"].items() if found}:
         yield plain("Most telling features, counted under each label and under the others")

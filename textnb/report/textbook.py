@@ -1,0 +1,87 @@
+"""Bayes' rule for one row of a table, set out as a textbook does."""
+
+import math
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from rich.console import Group, RenderableType
+
+from textnb.arrays import Floats, Indices
+from textnb.bayes.categorical import Categorical
+from textnb.bayes.distribution import Distribution
+from textnb.bayes.engine import posterior
+from textnb.bayes.neighbourhood import Neighbourhood
+from textnb.model.explanation import Explanation
+from textnb.model.records import Records
+from textnb.model.state import State
+from textnb.report.summaries import number
+from textnb.report.terminal import plain, table
+
+_SHOWN_LABELS = 4
+_WEIGHTS_NOTE = (
+    "This model is weighted: a column's weight is how much of its textbook log-odds counts for "
+    "this row. Train with --method plain for the textbook's answer."
+)
+
+
+def blocks(state: State, record: Records, explanation: Explanation) -> Iterator[RenderableType]:
+    """Nothing for a model with text, whose likelihoods are too many to list."""
+    if state.schema.vectorizers:
+        return
+    engine, cells = state.engine, state.schema.table(record)
+    final = np.array(list(explanation.probabilities.values()))
+    best, rival = map(engine.labels.index, (explanation.prediction, explanation.rival))
+    shown = np.sort(np.argsort(-final, kind="stable")[:_SHOWN_LABELS])
+    joint, total = engine.log_prior(), engine.examples.sum()
+    rows = [["prior", *(_value(joint[n], engine.examples[n], total) for n in shown), ""]]
+    parts = {part.column: part for part in explanation.parts}
+    for name, column in engine.columns.items():
+        logs, part = column.log_likelihood(cells[name])[0], parts[name]
+        if part.feature.strip(", "):
+            joint, gap = joint + logs, float(logs[best]) - float(logs[rival])
+            weight = f"{part.evidence / gap:.2f}" if state.weights and abs(gap) > 1e-9 else ""
+            values = _likelihoods(column, cells[name], logs, shown)
+            rows.append([f"likelihood of {name} = {part.feature}", *values, weight])
+    evidence = float(np.logaddexp.reduce(joint))
+    textbook = posterior(joint) if math.isfinite(evidence) else final
+    rows += [
+        ["prior × likelihoods", *(_share(joint[n], total) for n in shown), ""],
+        ["evidence, their sum", *[_share(evidence, total)] * len(shown), ""],
+        ["posterior", *(f"{textbook[n]:.4g}" for n in shown), ""],
+    ]
+    if state.weights:
+        rows.append(["weighted posterior", *(f"{final[n]:.4g}" for n in shown), ""])
+    headers = ["Bayes' rule", *(engine.labels[n] for n in shown), "weight" * bool(state.weights)]
+    grid = table(headers, rows, "<" + ">" * (len(shown) + 1))
+    yield Group(grid, plain(_WEIGHTS_NOTE, "dim")) if state.weights else grid
+
+
+def _likelihoods(column: Distribution[Any], data: Any, logs: Floats, shown: Indices) -> list[str]:
+    if not logs.any():
+        return ["no evidence"] * len(shown)
+    if isinstance(column, Categorical):
+        counts, totals = column.frequencies(data)[0], column.totals
+    elif isinstance(column, Neighbourhood):
+        counts, totals = (found[0] for found in column.neighbours(data))
+    else:
+        return [_decimal(logs[n]) for n in shown]
+    return [_value(logs[n], counts[n], totals[n]) for n in shown]
+
+
+def _value(log: float, count: float, total: float) -> str:
+    """With its fraction, unless smoothing has made it something else."""
+    is_exact = total and math.isclose(math.exp(min(log, 1)), count / total)
+    return f"{number(count)}/{number(total)} = " * bool(is_exact) + _decimal(log)
+
+
+def _share(log: float, total: float) -> str:
+    """As so many of the examples, where it is that."""
+    count = round(math.exp(min(log, 0)) * total)
+    return _value(log, count, total) if count else _decimal(log)
+
+
+def _decimal(log: float) -> str:
+    is_beyond_floats = 700 < abs(log) < 1e6
+    return f"{Decimal(log).exp():.2e}" if is_beyond_floats else f"{math.exp(min(log, 700)):.4g}"
