@@ -76,6 +76,12 @@ def test_a_full_disk_is_one_line(spawn, model, command):
     assert process.returncode == 1
 
 
+def test_a_closed_standard_output_is_one_line(spawn, model):
+    process = spawn("classify train.csv -m m.tnb", preexec_fn=lambda: os.close(1))
+    [line] = process.communicate()[1].splitlines()
+    assert (process.returncode, b"is closed" in line) == (1, True)
+
+
 def test_several_learns_at_once_lose_nothing(cli, spawn, model, reviews):
     for seed in range(1, 5):
         reviews(f"{seed}.csv", 100, seed)

@@ -32,6 +32,8 @@ def run(arguments: Sequence[str]) -> int:
     from textnb.errors import OptionError, TextnbError
 
     try:
+        if sys.stdout is None:
+            raise TextnbError("standard output is closed; send it to /dev/null instead")
         return int(textnb.main(arguments, "textnb", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

@@ -115,8 +115,9 @@ def _suspects(
 def _evidence(state: State, example: Examples, own: Floats) -> list[str]:
     [source], [label] = example.sources, example.labels
     parts = explain(state, example.records, source, own, label, _CANDIDATES).parts
+    is_one_text = list(state.schema.layout.columns.values()) == ["text"]
     names = (
-        f"{part.column}={part.feature}" if part.kind == "value" else part.feature
+        part.feature if is_one_text else f"{part.column}={part.feature}"
         for part in parts
         if part.evidence > 0 and part.kind in ("words", "value")
     )

@@ -21,7 +21,7 @@ _GREEN, _RED = ("green", 194, 157, 77), ("red", 224, 217, 203)
 _BLUE, _ORANGE = ("bright_blue", 195, 153, 75), ("yellow", 230, 222, 214)
 _GOOD, _BAD = {"positive", "pos", "ham"}, {"negative", "neg", "spam"}
 _LEVELS = (0.12, 0.3, 0.6)  # of the strongest piece's evidence
-_SHOWN_CHARACTERS = 6000
+_SHOWN_CHARACTERS = 4000
 _BAR_WIDTH = 16
 _KINDS = {"fragment": "part of a word", "opening": "near the start", "closing": "near the end"}
 
