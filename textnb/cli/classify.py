@@ -12,6 +12,7 @@ from textnb.cli.common.guards import check_results_output
 from textnb.cli.common.inputs import Input, record_options
 from textnb.cli.common.models import optional_model, with_models
 from textnb.cli.common.options import results_options, subcommand
+from textnb.cli.train import for_workers, scheduler_option
 from textnb.errors import OptionError
 from textnb.report.summaries import records, shares
 
@@ -39,6 +40,7 @@ _MOSTLY_UNKNOWN = 0.4  # a related language shares names and short words with th
 @click.option(
     "--min-confidence", default=0.0, metavar="P", help="Call predictions below P (0 to 1) unsure."
 )
+@scheduler_option
 @record_options
 def command(
     source: Input,
@@ -46,6 +48,7 @@ def command(
     output: str | None,
     format: str | None,
     min_confidence: float,
+    scheduler: str | None,
 ) -> None:
     """Predict a label for each text, row or message.
 
@@ -63,15 +66,14 @@ def command(
         working("classifying", not fills_terminal and not source.is_typed),
         open_results(output, format, source.is_several) as results,
     ):
-        for model, batches in with_models(model_name, source.batches()):
-            for batch, predictions in _predicted(model, batches, source):
-                columns = predictions.columns(min_confidence)
-                is_table = results.format == "table"
-                results.write(columns, batch, _shown(batch, source) if is_table else None)
-                totals.update(columns.get("verdict", columns["prediction"]))
-                if words < _SAMPLED_WORDS:
-                    words += predictions.words
-                    unknown_words += predictions.unknown_words
+        for batch, predictions in _scored(source, model_name, scheduler):
+            columns = predictions.columns(min_confidence)
+            is_table = results.format == "table"
+            results.write(columns, batch, _shown(batch, source) if is_table else None)
+            totals.update(columns.get("verdict", columns["prediction"]))
+            if words < _SAMPLED_WORDS:
+                words += predictions.words
+                unknown_words += predictions.unknown_words
     destination = "" if output in (None, "-") else f" into {output}"
     for line in (f"Classified {records(source.records_read)}{destination}:", *shares(totals)):
         notify(line)
@@ -81,6 +83,34 @@ def command(
             "(another language or subject?), so don't rely on these results; "
             "train a model on texts like these"
         )
+
+
+def _scored(
+    source: Input, model_name: str | None, scheduler: str | None
+) -> Iterator[tuple["Batch", "Predictions"]]:
+    if scheduler is None:
+        for model, batches in with_models(model_name, source.batches()):
+            yield from _predicted(model, batches, source)
+        return
+    from textnb.cluster import Cluster
+    from textnb.model import load
+
+    reading = for_workers(source)
+    models = _BuiltIn() if model_name is None else load(model_name)
+    with Cluster(scheduler) as cluster:
+        yield from cluster.predict(reading, models, source.for_model)
+
+
+class _BuiltIn(dict[str, "Model"]):
+    """The default model for each kind of batch, loaded on whichever machine asks for it."""
+
+    def __missing__(self, kind: str) -> "Model":
+        from textnb.sources import Batch
+
+        if kind == "table":
+            return self["text"]
+        blank = Batch("mail" if kind == "mail" else "text", "", [])
+        return self.setdefault(kind, next(with_models(None, [blank]))[0])
 
 
 def _predicted(

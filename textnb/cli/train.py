@@ -1,12 +1,27 @@
 """`textnb train`"""
 
-from textnb.cli.common.console import say, working
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from textnb.cli.common.console import advance, notify, say, working
 from textnb.cli.common.guards import check_model_output
 from textnb.cli.common.inputs import Input, course_options
 from textnb.cli.common.options import output_option, subcommand
 from textnb.cli.common.saving import described, report_pruning
 from textnb.cli.common.settings import Training, training_options
+from textnb.errors import OptionError
 from textnb.report.summaries import records
+
+if TYPE_CHECKING:
+    from textnb.cluster import Reading
+    from textnb.features.labels import LabelMap
+    from textnb.model import Model
+
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."
+)
 
 
 @subcommand(
@@ -19,20 +34,50 @@ from textnb.report.summaries import records
     """,
 )
 @output_option("The model to write. One already there is replaced.", "MODEL", required=True)
+@scheduler_option
 @course_options
 @training_options
-def command(source: Input, training: Training, output: str) -> None:
+def command(source: Input, training: Training, output: str, scheduler: str | None) -> None:
     """Train a model on labelled texts, mail or a table.
 
     INPUT is a file, a folder, an archive or - for standard input. Labels come from LABEL=PATH, a
     table's label column, mail's own folders, or the names of a folder's subfolders.
     """
-    from textnb.model import train
-
     check_model_output(output, source.paths)
     with working("training", not source.is_typed):
-        model = train(source.course(), **training.keywords())
+        model = _trained(source, training, scheduler)
         model.save(output)
     origin = f" from {', '.join(source.inputs)}" if 0 < len(source.inputs) <= 3 else ""
     say(f"Read {records(source.records_read)}{origin}", *described(model, output))
     report_pruning(model)
+
+
+def _trained(source: Input, training: Training, scheduler: str | None) -> "Model":
+    from textnb.model import train
+    from textnb.model.settings import Settings
+
+    course = source.course()
+    if scheduler is None:
+        return train(course, **training.keywords())
+    from textnb.cluster import Cluster
+
+    reading, settings = for_workers(source, course.label_map), Settings.of(**training.keywords())
+    with Cluster(scheduler) as cluster:
+        return cluster.teach(reading, course, settings)
+
+
+def for_workers(source: Input, label_map: "LabelMap | None" = None) -> "Reading":
+    """What `source.batches` would read, for a cluster to read."""
+    from textnb.cluster import Reading
+    from textnb.sources import ReadOptions
+
+    if source.strings or source.rows:
+        raise OptionError("--string and --row need no cluster; leave out --scheduler")
+    options = ReadOptions(
+        *(source.lines, source.encoding, source.separator, source.header, source.sheet),
+        keep_tables=bool(source.label or source.text or source.columns or source.types),
+        show_mail_labels=bool(label_map),
+    )
+    if label_map:
+        options = replace(options, label_rule=label_map.find)
+    return Reading(source.paths, options, notify, advance, source.records_read)

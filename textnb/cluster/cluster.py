@@ -63,7 +63,7 @@ class Cluster:
         """As `model.classify` on paths, but yielding the records as they arrive."""
         notify = options.pop("notify", ignore)
         source = Reading(_listed(paths), reading_options(options, show_mail_labels=False), notify)
-        for _, predictions in self.predict(source, dict.fromkeys(get_args(Kind), model)):
+        for _, predictions in self.predict(source, model):
             yield from predictions.records(min_confidence)
 
     def teach(self, source: Reading, course: Course, settings: Settings) -> Model:
@@ -76,9 +76,11 @@ class Cluster:
         return Model(state)
 
     def predict(
-        self, source: Reading, models: Mapping[str, Model], prepare: Prepare | None = None
+        self, source: Reading, models: Model | Mapping[str, Model], prepare: Prepare | None = None
     ) -> Iterator[tuple[Batch, Predictions]]:
-        """Each batch with the results of its kind's model, which sees it through `prepare`."""
+        """Each batch with the results of one model, or its kind's, on `prepare(batch, schema)`."""
+        if isinstance(models, Model):
+            models = dict.fromkeys(get_args(Kind), models)
         return predict_on(self._connection, source, models, prepare)
 
 

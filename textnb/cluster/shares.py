@@ -29,15 +29,14 @@ class Reading:
     progress: Callable[[int, int | None], None] | None = None
     records: Counter[str] = field(default_factory=Counter)  # read so far, by kind
 
-    def labelled_paths(self) -> list[tuple[str, str]]:
-        labelled = [split_label(argument) for argument in self.inputs or [STDIN]]
-        for _, path in labelled:
+    def __post_init__(self) -> None:
+        self.labelled = [split_label(argument) for argument in self.inputs or [STDIN]]
+        for _, path in self.labelled:
             if path == STDIN or not (Path(path).is_file() or Path(path).is_dir()):
                 raise OptionError(
                     f"{'standard input' if path == STDIN else path}: workers can read only files "
                     "and folders; save it where they all see it, or leave out --scheduler"
                 )
-        return labelled
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Plan:
     """The shares of a reading, in order, and its notices and progress as their accounts come in."""
 
     def __init__(self, connection: Connection, source: Reading, largest: int) -> None:
-        labelled, root = source.labelled_paths(), os.getcwd()  # noqa: PTH109
+        labelled, root = source.labelled, os.getcwd()  # noqa: PTH109
         connection.check(str(Path(root, path)) for _, path in labelled)
         inputs = [Piece(root, *pair, _sizes(pair[1], source.notify)) for pair in labelled]
         even = sum(map(_cost, inputs)) // (_SHARES_PER_THREAD * connection.threads())

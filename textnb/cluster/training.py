@@ -78,7 +78,6 @@ def count_on(
             "--method nbsvm is fitted to all its examples in one place, so a cluster can't help; "
             "leave out --scheduler, or use the default method"
         )
-    source.labelled_paths()  # or the first batch might be read from a pipe
     schema, notify = _schema(source, settings, columns, label_map)
     job = _Job(schema, columns.label, label_map)
     plan, labeler = Plan(connection, replace(source, notify=notify), _LARGEST_SHARE), job.labeler()
