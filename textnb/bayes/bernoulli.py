@@ -30,7 +30,8 @@ class Bernoulli(Counts):
     def _all_absent(self, own: Floats, alpha: float) -> Floats:
         labels, counts, repeats = self._spectrum
         left_out, which = np.unique(own, return_inverse=True)
-        terms = (repeats * _absence(counts, self.records[labels] - n, alpha) for n in left_out)
+        records = self.records[labels]
+        terms = (repeats * _absence(counts, (records - n).clip(0), alpha) for n in left_out)
         sums = np.array([np.bincount(labels, term, len(self.records)) for term in terms])
         return sums[which.reshape(own.shape), np.arange(len(self.records))]
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from textnb.arrays import Floats, Indices
 from textnb.bayes.distribution import Distribution, Evidence, Targets
-from textnb.bayes.histogram import Histogram, lift, without
+from textnb.bayes.histogram import UNIT, Histogram, lift, without
 
 _STRENGTHS = (2.0, 16.0)  # of the belief that a category says nothing, in examples
-_USUAL_WEIGHTS = (0.35, 0.35)
+_USUAL_WEIGHT = 0.8  # of all strengths together
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,12 @@ class Categorical(Histogram, Distribution[Sequence[str]]):
             return np.where(is_known, np.log(np.where(totals > 0, shares, 1 / size)), 0.0)
 
     def usual_trust(self) -> Floats:
-        return np.reshape(_USUAL_WEIGHTS, (1, -1, 1))
+        return np.full((1, len(_STRENGTHS), 1), _USUAL_WEIGHT / len(_STRENGTHS) / UNIT)
 
     def evidence(self, data: Sequence[str], own: Floats | None = None) -> Evidence:
         counts, totals = self._counts(data, own)
         sums = [lift(counts, totals, strength * self.alpha) for strength in _STRENGTHS]
-        return Evidence(np.stack(sums, axis=-1), np.empty((len(counts), 0)))
+        return Evidence(UNIT * np.stack(sums, axis=-1), np.empty((len(counts), 0)))
 
     def _counts(self, data: Sequence[str], own: Floats | None) -> tuple[Floats, Floats]:
         """How often each label had each record's category, and how often it had any."""

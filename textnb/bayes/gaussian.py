@@ -9,15 +9,17 @@ import numpy as np
 
 from textnb.arrays import Floats, Indices
 from textnb.bayes.distribution import Distribution, Evidence, Targets, take_labels
-from textnb.bayes.histogram import Histogram, lift
+from textnb.bayes.histogram import UNIT, Histogram, lift
 from textnb.bayes.moments import Moments, ratio
-from textnb.bayes.ranks import ZERO_BIN, Ranks, bins_of
+from textnb.bayes.ranks import ZERO_BIN, Ranks, Standing, bins_of
 from textnb.errors import TextnbError
 
 _FLOOR = 1e-9  # of a label's variance, as a share of its column's
 _PRECISION = 1e-8  # the rounding error that `minus` may leave, as a share of the variance
 _LARGEST = 1e140  # sums of its square are still finite
-_USUAL_WEIGHTS = (0.15, 0.15, 0.15, 0.15, 0.15)
+_BREADTHS = (0.5, 2.0)  # of a narrow and a wide window of neighbours in rank
+_READINGS = 3 + len(_BREADTHS)
+_USUAL_WEIGHT = 0.6  # of all readings together: below 1, as columns tend to repeat each other
 
 
 def _nothing() -> Floats:
@@ -48,11 +50,11 @@ class Gaussian(Distribution[Floats]):
 
     def minus(self, other: Self) -> Self:
         rest, ranks = self.moments.minus(other.moments), self._ranks.less(other._ranks)
-        scales = np.maximum(rest.variances, rest.overall().variances)
-        if len(ranks.bins) and ranks.bins[0] == ranks.bins[-1]:
-            if ranks.bins[0] == ZERO_BIN:
-                return self._holding(Moments(rest.counts, *np.zeros((2, *scales.shape))), ranks)
-            scales = rest.means**2  # equal values have no variance to judge by
+        spread = rest.overall().variances
+        # Equal values have no variance to judge by, and zeros have no precision to lose.
+        scales = np.where(spread > 0, np.maximum(rest.variances, spread), rest.means**2)
+        if (ranks.bins == ZERO_BIN).all():
+            scales[scales == 0] = np.inf
         errors = ratio(self.moments.noise(), rest.counts) * (other.counts > 0)
         if (errors > _PRECISION * scales).any():
             raise TextnbError(
@@ -90,21 +92,20 @@ class Gaussian(Distribution[Floats]):
         return 1
 
     def usual_trust(self) -> Floats:
-        return np.reshape(_USUAL_WEIGHTS, (1, 1, -1))
+        return np.full((1, _READINGS, 1), _USUAL_WEIGHT / _READINGS / UNIT)
 
     def evidence(self, data: Floats, own: Floats | None = None) -> Evidence:
-        values, is_present = _columns(data)[:, None, :], np.isfinite(data)[:, None]
-        moments = self._without(values, own)
+        """Two readings of the bell curves and three of the ranks; the amount is the rank itself."""
+        values, is_present = _columns(data)[:, None], np.isfinite(data)[:, None]
+        bells = _bell_evidence(np.nan_to_num(values), self._without(values, own))
         own = np.zeros((len(data), len(self.counts))) if own is None else own * is_present
-        standing = self._ranks.standing(bins_of(data), own)
-        quantile = standing.quantile() - 0.5
-        centres = standing.label_quantiles()
-        sums = [
-            *_bell_evidence(np.nan_to_num(values), moments),
-            12 * centres * (quantile - centres / 2),
-            *(lift(standing.nearest(breadth), standing.totals, 2.0) for breadth in (0.5, 2.0)),
-        ]
-        return Evidence(np.stack(sums, axis=-1) * is_present[:, :, None], quantile * is_present)
+        bins = bins_of(data)
+        order = bins.argsort()  # sorted values are looked up several times as fast
+        ranked, amounts = _rank_evidence(self._ranks.standing(bins[order], own[order]))
+        back = np.empty_like(order)
+        back[order] = np.arange(len(order))
+        sums = np.stack([*bells, *(part.take(back, axis=0) for part in ranked)], axis=-1)
+        return Evidence(sums * (UNIT * is_present[:, :, None]), amounts[back] * is_present)
 
     def _without(self, values: Floats, own: Floats | None) -> Moments:
         if own is None:
@@ -152,15 +153,27 @@ def _curves(moments: Moments) -> tuple[Floats, Floats]:
 
 
 def _bell_evidence(values: Floats, moments: Moments) -> tuple[Floats, Floats]:
+    """With one variance for all labels, and with each one's own. No far value counts for much.
+
+    Everything is in the column's deviations, and a label's few examples are drawn to the usual.
+    """
     overall = moments.overall()
-    deviation = np.sqrt(overall.variances)
-    scores = ratio(values - overall.means, deviation).clip(-1e6, 1e6)
-    centres = ratio(moments.means - overall.means, deviation) * ratio(
-        moments.counts, moments.counts + 1
-    )
+    deviation, counts = np.sqrt(overall.variances), moments.counts
+    with np.errstate(over="ignore"):
+        scores = ratio(values - overall.means, deviation).clip(-1e6, 1e6)
+    centres = ratio(moments.means - overall.means, deviation) * counts / (counts + 1)
     squares = ratio(moments.squares, overall.variances)
     pooled = (squares.sum(axis=-2, keepdims=True) + 2) / (overall.counts + 2)
-    variances = (squares + 4 * pooled) / (moments.counts + 4)
+    variances = (squares + 4 * pooled) / (counts + 4)
     linear = centres * (3 * np.tanh(scores / 3) - centres / 2) / (pooled + 0.1)
+    # Student's t, with four degrees of freedom.
     tails = -2.5 * np.log1p((scores - centres) ** 2 / (4 * variances)) - np.log(variances) / 2
     return linear[..., 0], (tails * (deviation > 0))[..., 0]
+
+
+def _rank_evidence(standing: Standing) -> tuple[list[Floats], Floats]:
+    """A trend with rank and the labels of the neighbours in rank; and the rank as a score."""
+    quantile, centres = standing.quantile() - 0.5, standing.label_quantiles()
+    trend = 12 * centres * (quantile - centres / 2)  # quantiles have a variance of 1/12
+    neighbours = [lift(standing.nearest(breadth), standing.totals, 2.0) for breadth in _BREADTHS]
+    return [trend, *neighbours], 4 * np.arctanh(1.96 * quantile)  # roughly normal, and bounded

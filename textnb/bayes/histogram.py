@@ -10,6 +10,8 @@ import numpy as np
 from textnb.arrays import Floats, Indices, ranges
 from textnb.bayes.distribution import Targets
 
+# The ridge on weights suits text. Evidence in larger units lets a column's weights move further.
+UNIT = 5.0
 _DUST = 1e-9  # what subtracting fractional weights leaves of nothing
 
 

@@ -51,7 +51,9 @@ class Moments:
         shifts = gaps * ratio(other.counts, counts)
         squares = self.squares - other.squares - self.counts * gaps * shifts
         is_real = (counts > 0) & (squares > 100 * self.noise())
-        return Moments(counts, (self.means - shifts) * (counts > 0), squares * is_real)
+        means = self.means - shifts
+        is_nonzero = (counts > 0) & (np.abs(means) > 100 * ROUNDING * np.abs(other.means))
+        return Moments(counts, means * is_nonzero, squares * is_real)
 
     def noise(self) -> Floats:
         """The rounding error to expect in `squares`, its own and that which the means bring."""

@@ -62,6 +62,7 @@ class Standing:
 
     def nearest(self, breadth: float) -> Floats:
         """Each label's count among the ties and the examples next in rank on either side."""
+        # As the examples grow, the window holds more of them but a smaller share.
         reach = np.maximum(breadth * self._total**0.7 - self._ties, 0) / 2
         around = self.ranks.below(self.stop + reach) - self.ranks.below(self.start - reach)
         return without(around, self.own)

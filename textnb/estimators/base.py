@@ -65,8 +65,6 @@ class NaiveBayes(Scorer):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from these examples alone."""
-        if self.__sklearn_is_fitted__():
-            del self.class_count_  # should this fail, half an old model mustn't pass as fitted
         return self._learn(X, y, None, sample_weight, is_first=True)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -90,6 +88,8 @@ class NaiveBayes(Scorer):
         y = validate_data(self, y=y, reset=False)
         X = self._matrix(X, reset=is_first)
         check_consistent_length(X, y)
+        if is_first and self.__sklearn_is_fitted__():
+            del self.class_count_  # should the rest fail, half an old model mustn't pass as fitted
         self.classes_, labels = numbered(y, known)
         if weights is not None:
             weights = _check_sample_weight(weights, X, dtype=np.float64, ensure_non_negative=True)

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,7 +12,7 @@ from textnb.arrays import Flags, Floats, Indices, Keys, run_starts
 from textnb.bayes.features import Features, Matrix, kinds_of
 from textnb.errors import TextnbError
 from textnb.estimators.base import Array, require_at_least
-from textnb.estimators.vocabulary import Vocabulary
+from textnb.estimators.vocabulary import Block, Vocabulary
 from textnb.features import vectorizer
 from textnb.features.lexicon import WordCollector
 from textnb.model.python_input import as_batches, is_pandas
@@ -61,19 +60,18 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         return self
 
     def fit_transform(self, raw_documents: Iterable[str], y: Any = None) -> Matrix:
-        batches = self._learn(raw_documents)
-        return self._stacked(
-            in_threads(lambda batch: self._vocabulary.rows(*batch, self.dtype), batches)
-        )
+        blocks = list(self._learn(raw_documents))
+        return self._vocabulary.stacked(blocks, self.dtype)
 
     def transform(self, raw_documents: Iterable[str]) -> Matrix:
         check_is_fitted(self)
 
-        def rows(texts: list[str]) -> Matrix:
-            batch = self._counter(texts)
-            return self._vocabulary.rows(batch, self._vocabulary.find(batch.keys), self.dtype)
+        def count(texts: list[str]) -> Block:
+            batch = _compact(self._counter(texts))
+            return Block.of(batch, self._vocabulary.find(batch.keys))
 
-        return self._stacked(in_threads(rows, _batches(raw_documents)))
+        blocks = list(in_threads(count, _batches(raw_documents)))
+        return self._vocabulary.stacked(blocks, self.dtype)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
@@ -84,14 +82,14 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         check_is_fitted(self)
         return self._vocabulary.columns
 
-    def _learn(self, texts: Iterable[str]) -> Iterator[tuple[Features, Indices]]:
-        """Choose the vocabulary. Gives each batch, and the columns of its keys."""
+    def _learn(self, texts: Iterable[str]) -> Iterator[Block]:
+        """Choose the vocabulary. Gives the texts' counts of it."""
         counter, collector = self._new_counter(), WordCollector(self.stem)
 
         def count(texts: list[str]) -> Features:
             tokens = counter.tokens(texts)
             collector.add(tokens)
-            return counter.count(tokens)
+            return _compact(counter.count(tokens))
 
         batches = list(in_threads(count, _batches(texts)))
         keys, places = _merged([batch.keys for batch in batches])
@@ -102,16 +100,11 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         if self.max_features is not None:
             is_kept = _commonest(batches, places, is_kept, self.max_features)
         self._counter = counter
+        self._vocabulary = Vocabulary(keys, list(collector.words), keys, frequencies)
         if is_kept.all():
-            self._vocabulary = Vocabulary(keys, list(collector.words), keys, frequencies)
-            return zip(batches, places, strict=True)
-        is_part = frequencies >= frequencies[is_kept].min()  # no part is rarer than its whole
-        self._vocabulary = Vocabulary(
-            keys[is_kept], list(collector.words), keys[is_part], frequencies[is_part]
-        )
-        return zip(
-            batches, map(np.where(is_kept, is_kept.cumsum() - 1, -1).take, places), strict=True
-        )
+            return map(Block, (batch.matrix for batch in batches), places)
+        self._vocabulary, columns = self._vocabulary.only(is_kept), is_kept.cumsum() * is_kept - 1
+        return map(Block.of, batches, map(columns.take, places))
 
     def _new_counter(self) -> vectorizer.Vectorizer:
         shortest, longest = self.ngram_range
@@ -141,9 +134,11 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
             )
         return is_kept
 
-    def _stacked(self, blocks: Iterable[Matrix]) -> Matrix:
-        nothing = sparse.csr_matrix((0, len(self._vocabulary.keys)), dtype=self.dtype)
-        return sparse.vstack([nothing, *blocks], "csr")
+
+def _compact(batch: Features) -> Features:
+    """Batches wait until all are counted, and fresh memory costs as much as the counting."""
+    batch.matrix.data = batch.matrix.data.astype(np.int32)
+    return batch
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -175,7 +170,7 @@ def _merged(runs: list[Keys]) -> tuple[Keys, list[Indices]]:
 def _commonest(batches: list[Features], places: list[Indices], among: Flags, count: int) -> Flags:
     totals = np.zeros(len(among))
     for batch, mine in zip(batches, places, strict=True):
-        np.add.at(totals, mine, batch.matrix.sum(axis=0))
+        np.add.at(totals, mine, batch.matrix.sum(axis=0, dtype=np.float64))
     candidates, is_chosen = among.nonzero()[0], np.zeros_like(among)
     is_chosen[candidates[np.argsort(-totals[candidates], kind="stable")[:count]]] = True
     return is_chosen

@@ -7,9 +7,25 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from textnb.arrays import Floats, Indices, Keys
+from textnb.arrays import Flags, Floats, Indices, Keys
 from textnb.bayes.features import Features, Matrix
 from textnb.features.lexicon import Namer
+from textnb.parallel import in_threads
+
+
+@dataclass(frozen=True)
+class Block:
+    """A batch's counts in CSC form, and where its columns go in the whole matrix."""
+
+    matrix: Matrix
+    columns: Indices
+
+    @classmethod
+    def of(cls, batch: Features, columns: Indices) -> "Block":
+        """Without the features whose column is -1."""
+        if (is_known := columns >= 0).all():
+            return cls(batch.matrix, columns)
+        return cls(batch.matrix[:, is_known], columns[is_known])
 
 
 @dataclass(frozen=True)
@@ -27,16 +43,30 @@ class Vocabulary:
     def columns(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
 
+    def only(self, is_kept: Flags) -> "Vocabulary":
+        """Narrows a vocabulary whose keys are still all its parts."""
+        is_part = self.frequencies >= self.frequencies[is_kept].min()  # as common as its whole
+        parts, frequencies = self.keys[is_part], self.frequencies[is_part]
+        return Vocabulary(self.keys[is_kept], self.words, parts, frequencies)
+
     def find(self, keys: Keys) -> Indices:
         """Each key's column; -1 if it has none."""
         columns = self.keys.searchsorted(keys)
         return np.where(self.keys.take(columns, mode="clip") == keys, columns, -1)
 
-    def rows(self, batch: Features, columns: Indices, dtype: type) -> Matrix:
-        """The batch as a CSR matrix, given the column of each of its keys."""
-        matrix, is_known = batch.matrix, columns >= 0
-        if not is_known.all():
-            matrix, columns = matrix[:, is_known], columns[is_known]
-        rows = matrix.tocsr()
-        arrays = rows.data.astype(dtype), columns.astype(np.int32).take(rows.indices), rows.indptr
-        return sparse.csr_matrix(arrays, shape=(batch.records, len(self.keys)))
+    def stacked(self, blocks: Sequence[Block], dtype: type) -> Matrix:
+        """The blocks' rows as one CSR matrix. Each thread writes straight into its part."""
+        starts = np.cumsum([0, *(block.matrix.nnz for block in blocks)])
+        values, indices = np.empty(starts[-1], dtype), np.empty(starts[-1], np.int32)
+
+        def fill(number: int) -> Indices:
+            rows, part = blocks[number].matrix.tocsr(), slice(*starts[number : number + 2])
+            values[part] = rows.data
+            blocks[number].columns.astype(np.int32).take(
+                rows.indices, out=indices[part], mode="clip"
+            )
+            ends: Indices = rows.indptr[1:].astype(np.intp) + part.start
+            return ends
+
+        pointers = np.concatenate([[0], *in_threads(fill, range(len(blocks)))])
+        return sparse.csr_matrix((values, indices, pointers), (len(pointers) - 1, len(self.keys)))

@@ -1,0 +1,126 @@
+"""What every distribution promises: statistics add, subtract, and leave a record out exactly."""
+
+from dataclasses import fields, is_dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from textnb.bayes.bernoulli import Bernoulli
+from textnb.bayes.categorical import Categorical
+from textnb.bayes.complement import Complement
+from textnb.bayes.distribution import Targets, Trust
+from textnb.bayes.engine import Engine
+from textnb.bayes.gaussian import Gaussian
+from textnb.bayes.multinomial import Multinomial
+from textnb.bayes.neighbourhood import Neighbourhood
+from textnb.bayes.ratios import Ratios
+from textnb.bayes.tally import Tally
+from textnb.features.vectorizer import Vectorizer
+
+TEXTS = st.lists(st.sampled_from("abcdefgh"), max_size=6).map(" ".join)
+NUMBERS = st.integers(-30, 30).map(lambda tenths: tenths / 10) | st.just(np.nan)
+PAIRS = st.tuples(NUMBERS, NUMBERS)
+CATEGORIES = st.sampled_from(["", "red", "green", "blue", "é"])
+
+# An empty distribution, its records, and what makes a batch of them.
+KINDS = {
+    "multinomial": (Multinomial(), TEXTS, Vectorizer(term_counts=True)),
+    "bernoulli": (Bernoulli(), TEXTS, Vectorizer()),
+    "complement": (Complement(tally=Tally.empty(2)), TEXTS, Vectorizer(2)),
+    "ratios": (Ratios(tally=Tally.empty(2)), TEXTS, Vectorizer(2, stranded=True)),
+    "gaussian": (Gaussian(), NUMBERS, np.array),
+    "gaussian columns": (Gaussian(), PAIRS, np.array),
+    "categorical": (Categorical(), CATEGORIES, list),
+    "unsmoothed categorical": (Categorical(alpha=0.0), CATEGORIES, list),
+    "neighbourhood": (Neighbourhood(radius=2.0), PAIRS, np.array),
+}
+
+
+def for_every_kind(test):
+    quick = settings(max_examples=20, deadline=None, derandomize=True, database=None)
+    return pytest.mark.parametrize("kind", KINDS)(quick(given(data=st.data())(test)))
+
+
+def draw_examples(data, kind):
+    """Each is a record, its label and its weight. Some have more labels than are held densely."""
+    n_labels = data.draw(st.sampled_from([2, 3, 3, 26]))
+    records, weights = KINDS[kind][1], st.sampled_from([1.0, 1.0, 0.5, 3.0])
+    firsts = [(data.draw(records), f"{label:02}", 1.0) for label in range(n_labels)]
+    labels = st.sampled_from([label for _, label, _ in firsts])
+    return firsts, data.draw(st.lists(st.tuples(records, labels, weights), min_size=1, max_size=12))
+
+
+def fit(kind, examples):
+    empty, _, batch = KINDS[kind]
+    records, labels, weights = zip(*examples, strict=True)
+    names, numbers = np.unique(labels, return_inverse=True)
+    targets = Targets(numbers, len(names), np.array(weights))
+    return Engine({"x": empty}).gather({"x": batch(records)}, names.tolist(), targets)
+
+
+def assert_same(found, expected):
+    for name in (field.name for field in fields(expected)):
+        mine, theirs = getattr(found, name), getattr(expected, name)
+        if name == "columns":
+            assert_same(mine["x"], theirs["x"])
+        elif is_dataclass(theirs):
+            assert_same(mine, theirs)
+        elif name in ("means", "squares"):
+            assert_allclose(mine, theirs, 1e-9, 1e-9)
+        else:
+            assert_array_equal(mine, theirs, name)
+
+
+@for_every_kind
+def test_any_order_and_partition_gives_the_statistics_of_one_fit(kind, data):
+    firsts, others = draw_examples(data, kind)
+    examples = data.draw(st.permutations(firsts + others))
+    cuts = sorted(data.draw(st.sets(st.integers(1, len(examples) - 1), max_size=4)))
+    parts = [fit(kind, examples[a:b]) for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
+    whole = fit(kind, firsts + others)
+    grown = empty = Engine({"x": KINDS[kind][0]})
+    for part in parts:
+        grown = grown.plus([part])
+    assert_same(grown, whole)
+    assert_same(empty.plus(parts), whole)
+
+
+@for_every_kind
+def test_minus_gives_the_statistics_of_never_having_learned(kind, data):
+    firsts, others = draw_examples(data, kind)
+    examples = data.draw(st.permutations(firsts + others))
+    cut = data.draw(st.integers(1, len(examples) - 1))
+    rest = fit(kind, examples).minus(fit(kind, examples[cut:]))
+    assert_same(rest, fit(kind, examples[:cut]))
+
+
+@for_every_kind
+def test_own_scores_as_a_model_that_never_learned_the_record(kind, data):
+    firsts, others = draw_examples(data, kind)
+    others.append((others[0][0], firsts[0][1], 1.0))  # a repeat, often under another label
+    engine, batch = fit(kind, firsts + others), KINDS[kind][2]
+    groups = [[0, len(others) - 1], *([row] for row in range(1, min(len(others) - 1, 4)))]
+    own = np.zeros((len(groups), len(engine.labels)))
+    for number, group in enumerate(groups):
+        for row in group:
+            own[number, engine.labels.index(others[row][1])] += others[row][2]
+    found = answers(kind, engine, batch([others[group[0]][0] for group in groups]), own)
+    for number, group in enumerate(groups):
+        refitted = fit(kind, firsts + [e for row, e in enumerate(others) if row not in group])
+        expected = answers(kind, refitted, batch([others[group[0]][0]]), None)
+        for mine, theirs in zip(found, expected, strict=True):
+            assert_allclose(mine[number], theirs[0], 1e-7, 1e-7)
+
+
+def answers(kind, engine, records, own):
+    column = engine.columns["x"]
+    plain = [] if kind == "ratios" else [column.log_likelihood(records, own)]
+    if kind in ("gaussian columns", "unsmoothed categorical", "neighbourhood"):
+        return plain
+    evidence = column.evidence(records, own)
+    trust = Trust(column.usual_trust().ravel() + 0.1, np.ones((column.amounts, len(engine.labels))))
+    assert_allclose(column.weigh(records, trust, own), evidence.weighed(trust), 1e-7, 1e-7)
+    return [*plain, evidence.sums, evidence.amounts]

@@ -1,0 +1,153 @@
+"""The distributions for a table's columns, plain and weighted."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from sklearn import datasets, naive_bayes
+
+from textnb.bayes import neighbourhood
+from textnb.bayes.categorical import Categorical
+from textnb.bayes.distribution import Targets
+from textnb.bayes.engine import Engine, posterior
+from textnb.bayes.gaussian import Gaussian
+from textnb.bayes.neighbourhood import Neighbourhood
+from textnb.bayes.sample import Tickets, left_out
+from textnb.bayes.weighting import fit_weights
+from textnb.errors import TextnbError
+
+NAN = np.nan
+
+
+def learned(empty, data, labels, n_labels=2):
+    data = data if isinstance(empty, Categorical) else np.array(data, float)
+    return empty.gather(data, Targets(np.array(labels), n_labels))
+
+
+def test_gaussian_is_the_normal_density_and_skips_missing_values():
+    column = learned(Gaussian(), [1, 3, NAN, 10, 14, np.inf], [0, 0, 0, 1, 1, 1])
+    scores = column.log_likelihood(np.array([4.0, NAN]))
+    assert_allclose(scores, [stats.norm.logpdf(4, [2, 12], [1, 2]), [0, 0]])
+
+
+def test_gaussian_columns_are_scikit_learns():
+    X, y = datasets.load_wine(return_X_y=True)
+    peer = naive_bayes.GaussianNB(var_smoothing=0).fit(X, y)
+    expected = peer.predict_joint_log_proba(X) - np.log(peer.class_prior_)
+    assert_allclose(learned(Gaussian(), X, y, 3).log_likelihood(X), expected, 1e-9)
+
+
+@pytest.mark.parametrize("value", [0.0, 0.1, 1e12 / 3, NAN])
+def test_a_constant_column_gives_no_evidence(value):
+    column = learned(Gaussian(), [value] * 10, [0] * 3 + [1] * 7)
+    data = np.array([value, 5.0])
+    assert_array_equal(column.log_likelihood(data), 0)
+    assert_allclose(column.evidence(data).sums, 0, atol=1e-12)
+
+
+def test_a_label_with_one_value_or_none_borrows_from_its_column():
+    column = learned(Gaussian(), [1, 3, 8, NAN], [0, 0, 1, 2], 3)
+    deviation = np.std([1, 3, 8])
+    expected = stats.norm.logpdf(5, [2, 8, 4], [1, deviation, deviation])
+    assert_allclose(column.log_likelihood(np.array([5.0])), [expected])
+
+
+def test_extreme_numbers_give_finite_scores():
+    data = np.array([1e308, -1e308, 5e-324, 0, 1, 2])
+    for column in (learned(Gaussian(), values, [0, 1] * 3) for values in (data, range(6))):
+        assert np.isfinite(column.log_likelihood(data)).all()
+        assert np.isfinite(column.evidence(data).sums).all()
+
+
+@pytest.mark.parametrize("rest", [[1.0, 1.1, 2.0, 2.2], [1.0] * 4])
+def test_forgetting_a_huge_outlier_is_refused(rest):
+    column = learned(Gaussian(), [1e12, *rest], [0, 0, 0, 1, 1])
+    with pytest.raises(TextnbError, match="train a new model"):
+        column.minus(learned(Gaussian(), [1e12], [0]))
+
+
+@pytest.mark.parametrize("value", [0.0, 0.7])
+def test_forgetting_may_leave_a_constant_column(value):
+    column = learned(Gaussian(), [5.3, value, value, value], [0, 0, 0, 1])
+    rest = column.minus(learned(Gaussian(), [5.3], [0]))
+    assert_array_equal(rest.log_likelihood(np.array([value, 2.0])), 0)
+
+
+WEATHER = ["Overcast"] * 5 + ["Rainy"] * 4 + ["Sunny"] * 5 + [""]
+PLAYED = [1] * 5 + [1, 1, 0, 0] + [1, 1, 1, 0, 0] + [0]
+
+
+@pytest.mark.parametrize(
+    ("alpha", "sunny", "overcast"),
+    [(0.0, [2 / 4, 3 / 10], [0, 5 / 10]), (1.0, [3 / 7, 4 / 13], [1 / 7, 6 / 13])],
+)
+def test_categorical_is_the_frequency_table(alpha, sunny, overcast):
+    column = learned(Categorical(alpha=alpha), WEATHER, PLAYED)
+    shares = np.exp(column.log_likelihood(["Sunny", "Overcast", "Foggy", ""]))
+    assert_allclose(shares, [sunny, overcast, [1, 1], [1, 1]])
+
+
+def test_categorical_holds_only_the_pairs_that_it_saw():
+    column = learned(Categorical(), [f"c{n}" for n in range(5000)], np.arange(5000) % 1000, 1000)
+    assert column.load == 5000
+    assert_array_equal(column.log_likelihood(["c7", "c4321"]).argmax(axis=1), [7, 321])
+
+
+def test_neighbourhood_is_the_share_within_the_radius(monkeypatch):
+    monkeypatch.setattr(neighbourhood, "_PAIRS", 20)
+    random = np.random.default_rng(0)
+    points, labels = random.integers(8, size=(60, 2)), random.integers(2, size=60)
+    is_near = np.linalg.norm(points[:, None] - points, axis=2) <= 2
+    expected = (is_near @ np.eye(2)[labels] + 1) / (np.bincount(labels) + 2)
+    column = learned(Neighbourhood(radius=2.0), points, labels)
+    assert_allclose(np.exp(column.log_likelihood(points.astype(float))), expected)
+
+
+def test_neighbourhood_with_missing_cells_and_an_empty_circle():
+    points = [[0, 0], [0, NAN], [9, 9], [0, 9], [9, 0]]
+    column = learned(Neighbourhood(radius=1.0, alpha=0.0), points, [0, 0, 0, 1, 1])
+    scores = column.log_likelihood(np.array([[0, 0], [0, NAN], [NAN, NAN], [5, 5]]))
+    assert_allclose(np.exp(scores), [[1 / 2, 0], [2 / 3, 1 / 2], [1, 1], [1, 1]])
+
+
+def plain_and_weighted(X, y):
+    """Probabilities for the odd rows, from the even ones."""
+    train, test = ({str(n): column for n, column in enumerate(X[s::2].T)} for s in (0, 1))
+    labels, names = y[::2], [str(label) for label in np.unique(y)]
+    engine = Engine(dict.fromkeys(train, Gaussian()))
+    engine = engine.gather(train, names, Targets(labels, len(names)))
+    draws = np.arange(len(labels), dtype=np.uint64)
+    tickets = Tickets(draws, draws, labels, np.ones(len(labels)))
+    sample = left_out(engine, True, train, np.eye(len(names))[labels], tickets)
+    return [posterior(engine.scores(test, w)) for w in (None, fit_weights(engine, sample)[0])]
+
+
+def test_the_unit_of_a_column_changes_no_probability():
+    X, y = datasets.load_iris(return_X_y=True)
+    scaled = plain_and_weighted(X * [1e6, 1, 1e-6, 1], y)
+    assert_allclose(scaled, plain_and_weighted(X, y), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda X: np.exp(1.5 * X),
+        lambda X: np.maximum(X, 0) ** 2,
+        lambda X: np.where(np.random.default_rng(0).random(X.shape) < 0.01, 99999, X),
+    ],
+    ids=["skewed", "mostly zero", "outliers"],
+)
+def test_weighting_beats_plain_and_is_calibrated(spoil):
+    X, y = datasets.make_classification(
+        1500,
+        12,
+        n_informative=4,
+        n_redundant=6,
+        n_classes=3,
+        n_clusters_per_class=1,
+        random_state=1,
+    )
+    plain, weighted = plain_and_weighted(spoil(X), y)
+    accuracy = np.mean(weighted.argmax(axis=1) == y[1::2])
+    assert accuracy > np.mean(plain.argmax(axis=1) == y[1::2]) + 0.03
+    assert weighted.max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
