@@ -32,7 +32,7 @@ class Bernoulli(Counts):
         left_out, which = np.unique(own, return_inverse=True)
         records = self.records[labels]
         terms = (repeats * _absence(counts, (records - n).clip(0), alpha) for n in left_out)
-        sums = np.array([np.bincount(labels, term, len(self.records)) for term in terms])
+        sums = np.array([np.bincount(labels, term, len(self.records)) for term in terms], float)
         return sums[which.reshape(own.shape), np.arange(len(self.records))]
 
     @cached_property

@@ -19,8 +19,9 @@ class Complement(Counts):
         relief = everywhere.take(found.owners) - np.log(elsewhere + pseudo.take(found.owners))
         totals = self._label_totals(found)
         other_totals = totals.sum(axis=-1, keepdims=True) - totals
-        return (
+        scores: Floats = (
             found.sum_cells(relief)
             - found.sum_features(everywhere * found.is_known)
             + found.sum_features(found.is_known) * np.log(other_totals + pseudo_total)
         )
+        return scores

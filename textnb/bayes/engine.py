@@ -65,7 +65,8 @@ class Engine:
         examples = self.examples if own is None else np.maximum(self.examples - own, 0)
         with np.errstate(divide="ignore"):
             shares = examples / np.maximum(examples.sum(axis=-1, keepdims=True), 1e-300)
-            return np.log(shares)
+            log_shares: Floats = np.log(shares)
+        return log_shares
 
     def scores(self, table: Table, weights: Weights | None, own: Floats | None = None) -> Floats:
         """[record, label] log posteriors, but for a constant for each record."""
@@ -107,4 +108,5 @@ def log_odds(scores: Floats, chosen: Indices) -> Floats:
     records = np.arange(len(scores))
     others = scores.copy()
     others[records, chosen] = -np.inf
-    return scores[records, chosen] - np.logaddexp.reduce(others, axis=1)
+    odds: Floats = scores[records, chosen] - np.logaddexp.reduce(others, axis=1)
+    return odds

@@ -87,25 +87,21 @@ class Gaussian(Distribution[Floats]):
         values = _columns(data)
         return log_density(values, *_curves(self._without(values[:, None], own)))
 
-    @property
-    def amounts(self) -> int:
-        return 1
-
     def usual_trust(self) -> Floats:
         return np.full((1, _READINGS, 1), _USUAL_WEIGHT / _READINGS / UNIT)
 
     def evidence(self, data: Floats, own: Floats | None = None) -> Evidence:
-        """Two readings of the bell curves and three of the ranks; the amount is the rank itself."""
+        """Two readings of the bell curves and three of the ranks."""
         values, is_present = _columns(data)[:, None], np.isfinite(data)[:, None]
         bells = _bell_evidence(np.nan_to_num(values), self._without(values, own))
         own = np.zeros((len(data), len(self.counts))) if own is None else own * is_present
         bins = bins_of(data)
         order = bins.argsort()  # sorted values are looked up several times as fast
-        ranked, amounts = _rank_evidence(self._ranks.standing(bins[order], own[order]))
+        ranked = _rank_evidence(self._ranks.standing(bins[order], own[order]))
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
         sums = np.stack([*bells, *(part.take(back, axis=0) for part in ranked)], axis=-1)
-        return Evidence(sums * (UNIT * is_present[:, :, None]), amounts[back] * is_present)
+        return Evidence(sums * (UNIT * is_present[:, :, None]), np.empty((len(data), 0)))
 
     def _without(self, values: Floats, own: Floats | None) -> Moments:
         if own is None:
@@ -171,9 +167,9 @@ def _bell_evidence(values: Floats, moments: Moments) -> tuple[Floats, Floats]:
     return linear[..., 0], (tails * (deviation > 0))[..., 0]
 
 
-def _rank_evidence(standing: Standing) -> tuple[list[Floats], Floats]:
-    """A trend with rank and the labels of the neighbours in rank; and the rank as a score."""
+def _rank_evidence(standing: Standing) -> list[Floats]:
+    """A trend with rank, and the labels of the neighbours in rank."""
     quantile, centres = standing.quantile() - 0.5, standing.label_quantiles()
     trend = 12 * centres * (quantile - centres / 2)  # quantiles have a variance of 1/12
     neighbours = [lift(standing.nearest(breadth), standing.totals, 2.0) for breadth in _BREADTHS]
-    return [trend, *neighbours], 4 * np.arctanh(1.96 * quantile)  # roughly normal, and bounded
+    return [trend, *neighbours]

@@ -116,7 +116,8 @@ class _Counting(_Smoothed):
         products = self._counts(self._matrix(X, reset=False)) @ self._weights
 
         def score(rows: slice) -> Floats:
-            return np.add(products[rows], self._bias, order="F")
+            scores: Floats = np.add(products[rows], self._bias, order="F")
+            return scores
 
         return in_blocks(score, *products.shape)
 
