@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import textnb
@@ -101,3 +102,12 @@ def test_a_grown_model_ends_near_a_fresh_one(corpus):
         for model in (grown, textnb.train(texts, labels))
     )
     assert grown_accuracy > fresh_accuracy - 0.005
+
+
+def test_text_names_the_column_for_a_finished_model(make_reviews):
+    model = textnb.train(*make_reviews(100))
+    frame = pd.DataFrame({"text": ["negish1"], "title": ["posish1 zanzibar"], "label": ["pos"]})
+    assert model.classify(frame, text="title").prediction.tolist() == ["pos"]
+    model.learn(frame, text="title")
+    assert b"zanzibar" in model.state.words
+    assert model.forget(frame, text="title") == 1

@@ -1,6 +1,7 @@
 """Counts as the weighted method reads them: log ratios, summed by kind and frequency."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Ratios(Multinomial):
         found = self.find(data, np.zeros((data.records, len(self.records))) if own is None else own)
         scales, known = self._scales(found, data.strands)
         rows = found.matrix.indices.take(found.owners).astype(np.intp)
-        places = (rows * _BANDS + _bands(found).take(found.owners)) * found.n_labels + found.labels
+        places = (rows * _BANDS + _bands(found)) * found.n_labels + found.labels
         values = found.matrix.data.take(found.owners) * scales.take(rows)
         size = scales.size * _BANDS * found.n_labels
         sums = np.stack(
@@ -58,8 +59,8 @@ class Ratios(Multinomial):
         return parts * (record.matrix.data * scales[kinds])[:, None], np.zeros(found.n_labels)
 
     def _weighed_cells(self, found: Found, trust: Trust) -> Floats:
-        groups = (kinds_of(found.keys) * _BANDS + _bands(found)).take(found.owners)
-        weights = trust.shared.reshape(-1, _SHAPES).T.take(groups, axis=1)
+        groups = kinds_of(found.keys.take(found.owners)) * _BANDS + _bands(found)
+        weights = trust.shared.reshape(self.amounts * _BANDS, _SHAPES).T.take(groups, axis=1)
         ratio, for_label, against_label = self._shapes(found)
         values: Floats = ratio * weights[0] + for_label * weights[1] + against_label * weights[2]
         return values
@@ -83,22 +84,36 @@ class Ratios(Multinomial):
 
     def _to_equal_size(self, found: Found) -> Floats:
         """For each cell, the factor that gives all labels as many counts, in units of alpha."""
-        totals, contexts = self.tally.totals, kinds_of(found.keys)
-        if found.own is not None:
-            lengths = found.sum_features(np.ones(len(found.keys)))
-            totals = np.tile(totals, (len(found.own) // len(totals), 1)) - found.own * lengths
-            contexts = found.matrix.indices
+        if found.own is None:
+            return self._usual_factors.take(
+                kinds_of(found.keys.take(found.owners)) * found.n_labels + found.labels
+            )
+        totals = np.tile(self.tally.totals, (len(found.own) // self.amounts, 1))
+        return found.at_cells(self._factors(totals - found.own * _lengths(found)[:, None]))
+
+    @cached_property
+    def _usual_factors(self) -> Floats:
+        return self._factors(self.tally.totals)
+
+    def _factors(self, totals: Floats) -> Floats:
         totals = np.maximum(totals, 0) + 1
         factors: Floats = np.exp(np.log(totals).mean(axis=1, keepdims=True)) / totals / self.alpha
-        return factors.take(contexts.take(found.owners) * found.n_labels + found.labels)
+        return factors
 
     def _scales(self, found: Found, strands: int) -> tuple[Floats, Floats]:
         """[record, kind]: what each sum is multiplied by, and the number of known features."""
-        lengths = found.sum_features(np.ones(len(found.keys))).reshape(-1, strands)
+        lengths = _lengths(found).reshape(-1, strands)
         known = found.sum_features(found.is_known).reshape(-1, strands)
         # With no known word, fragments that happen to match are no evidence.
         return (known[:, :1] > 0) / np.sqrt(np.maximum(lengths, 1)), known
 
 
 def _bands(found: Found) -> Indices:
-    return _BAND_OF.take(found.frequencies.astype(np.intp), mode="clip")
+    """Of each cell's feature."""
+    return _BAND_OF.take(found.frequencies.take(found.owners).astype(np.intp), mode="clip")
+
+
+def _lengths(found: Found) -> Floats:
+    """The number of features in each strand."""
+    lengths: Floats = np.bincount(found.matrix.indices, found.matrix.data, found.matrix.shape[0])
+    return lengths

@@ -15,6 +15,7 @@ from textnb.parallel import in_threads
 
 _PIECE = 1 << 17  # cells merged at a time: they fit in a core's cache
 _FEW_KEYS = 20_000  # fewer than this are looked up faster than a directory is built
+_KEYS_AT_ONCE = 1 << 15  # the cells that these touch stay in cache from step to step
 _STEPS = 3  # steps forward from the directory before binary search takes the stragglers
 
 
@@ -24,6 +25,10 @@ class Tally:
     counts: Floats
     totals: Floats  # [kind, label]
     size: int  # distinct features
+
+    def __post_init__(self) -> None:
+        if self.cells.dtype != np.uint64 or (len(self.cells),) != self.counts.shape:
+            raise ValueError("a tally needs one 64-bit cell for each count")
 
     @classmethod
     def empty(cls, kinds: int = 1) -> "Tally":
@@ -100,6 +105,12 @@ class Tally:
         if len(keys) < _FEW_KEYS or not len(self.cells):
             firsts = self.cells.searchsorted(keys)
             return ranges(firsts, self.cells.searchsorted(keys | CLEAR, "right") - firsts)
+        starts = range(0, len(keys), _KEYS_AT_ONCE)
+        found = [self._find_many(keys[start : start + _KEYS_AT_ONCE], start) for start in starts]
+        positions, owners = zip(*found, strict=True)
+        return np.concatenate(positions), np.concatenate(owners)
+
+    def _find_many(self, keys: Keys, first_number: int) -> tuple[Indices, Indices]:
         shift, directory = self._directory
         buckets = (keys >> shift).view(np.int64)
         firsts = self._advance(directory.take(buckets).astype(np.intp), keys, _STEPS)
@@ -107,14 +118,13 @@ class Tally:
         firsts = firsts.take(hits)
         ends = self._advance(firsts + 1, keys.take(hits) + CLEAR + np.uint64(1), 1)
         positions, owners = ranges(firsts, ends - firsts)
-        return positions, hits.take(owners)
+        return positions, hits.take(owners) + first_number
 
     @cached_property
     def _directory(self) -> tuple[np.uint64, NDArray[np.uint32]]:
         """Where the cells with each run of leading bits start. Hashes spread evenly over them."""
-        bits = len(self.cells).bit_length() - 1
-        shift = np.uint64(min(64 - bits, 63))
-        directory = np.zeros((2 << bits) + 1, np.uint32)[: (1 << max(bits, 1)) + 1]
+        bits = max(len(self.cells).bit_length() - 1, 1)
+        shift, directory = np.uint64(64 - bits), np.zeros((1 << bits) + 1, np.uint32)
         for start in range(0, len(self.cells), _PIECE):
             buckets = (self.cells[start : start + _PIECE] >> shift).view(np.int64)
             sizes = np.bincount(buckets - buckets[0]).astype(np.uint32)

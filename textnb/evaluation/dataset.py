@@ -8,12 +8,12 @@ from itertools import chain
 import numpy as np
 
 from textnb.arrays import Floats, Indices, Keys
-from textnb.evaluation.text_columns import with_text
 from textnb.model.lesson import Lesson, count
 from textnb.model.records import Examples, Records
 from textnb.model.schema import Schema
 from textnb.model.state import State
 from textnb.model.teaching import Course
+from textnb.model.text_columns import with_text
 from textnb.parallel import in_threads
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch
 
@@ -25,14 +25,21 @@ class Dataset:
     schema: Schema
     examples: Examples
     originals: Batch  # the same records as a person knows them: see `as_table`
+    arrivals: Floats  # of each example if all are mail, NaN where it holds no time; else empty
 
     @classmethod
     def of(cls, course: Course, schema: Schema) -> "Dataset":
-        parts, tables = [], []
+        parts, tables, times = [], [], []
         for batch, places, examples in with_labels(course, schema):
             parts.append(examples)
             tables.append(as_table(batch, places))
-        return cls(schema, joined(parts), _stacked(tables))
+            if batch.kind == "mail":
+                from textnb.features.mail import message_summary
+
+                mail = (batch.messages[place] for place in places)
+                times += [message_summary(m.raw, m.envelope).arrival for m in mail]
+        arrivals = np.array(times if len(times) == sum(map(len, parts)) else [], np.float64)
+        return cls(schema, joined(parts), _stacked(tables), arrivals)
 
     def __len__(self) -> int:
         return len(self.examples)

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, Keys, ranges
+from textnb.arrays import Floats, Indices, Keys, ranges, run_starts
 from textnb.bayes.features import kinds_of
 from textnb.bayes.tally import Tally
 from textnb.features import negation
@@ -32,7 +32,8 @@ class WordCollector:
     def add(self, tokens: Tokens) -> None:
         slots = (tokens.hashes >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
         new = (self._recent.take(slots) != tokens.hashes).nonzero()[0]
-        new = new[np.unique(tokens.hashes[new], return_index=True)[1]]
+        new = new[tokens.hashes[new].argsort()]
+        new = new[run_starts(tokens.hashes[new])]
         words = tokens.words(new)
         self.words.update(map(stemmer(self._stem), words) if self._stem else words)
         self._recent[slots[new]] = tokens.hashes[new]

@@ -65,14 +65,15 @@ class Tokens:
 
 
 def tokenize(texts: Sequence[str]) -> Tokens:
-    folded = fold([strip_markup(text) for text in texts])
+    folded = fold(list(map(strip_markup, texts)))
     # Padding lets every token be read eight bytes at a time.
     buffer = b" ".join([b"", *folded, b" " * 8]).lower()
     shapes = _shapes(buffer)
     edges = _EDGES.take(np.ndarray(len(buffer) - 1, "<u2", shapes, strides=(1,)))
-    starts = (edges & _STARTS).view(np.bool_).nonzero()[0] + 1
-    ends = (edges >= _ENDS).nonzero()[0] + 1
-    offsets = np.array([0, *(len(text) + 1 for text in folded)]).cumsum()
+    starts, ends = (edges & _STARTS).view(np.bool_).nonzero()[0], (edges >= _ENDS).nonzero()[0]
+    starts += 1
+    ends += 1
+    offsets = np.array([0, *[len(text) + 1 for text in folded]]).cumsum()
     hashes = _hash_spans(buffer, starts, ends - starts)
     return Tokens(buffer, starts, ends, hashes, starts.searchsorted(offsets))
 

@@ -13,9 +13,9 @@ from textnb.files import StrPath
 from textnb.model import state as states
 from textnb.model import storage
 from textnb.model.lesson import count
-from textnb.model.options import course_for, reading_options, split_options
+from textnb.model.options import batches_for, course_for, split_options
 from textnb.model.predictions import Predictions
-from textnb.model.python_input import as_batches, is_pandas
+from textnb.model.python_input import is_pandas
 from textnb.model.records import Examples, Records
 from textnb.model.state import State
 from textnb.model.teaching import Changes, held, unknown_mail
@@ -49,7 +49,7 @@ class Model:
 
     def classify(self, data: Any, min_confidence: float = 0.0, **options: Any) -> Any:
         """A dict for each record, or for a DataFrame or Series a DataFrame with the same index."""
-        batches = as_batches(data, None, reading_options(options) if options else None)
+        batches = batches_for(data, options, self.state.schema)
         records = [r for _, found in self.predict(batches) for r in found.records(min_confidence)]
         if not (is_pandas(data) or is_pandas(data, "Series")):
             return records
@@ -71,9 +71,9 @@ class Model:
 
         return in_threads(score, self.state.schema.read(batches))
 
-    def explain(self, data: Any) -> "Explanation":
+    def explain(self, data: Any, **options: Any) -> "Explanation":
         """Why one record gets its label."""
-        explanations = self.explanations(as_batches(data))
+        explanations = self.explanations(batches_for(data, options, self.state.schema))
         first = next(explanations, None)
         if first is None or next(explanations, None):
             raise TextnbError("explain takes exactly one record; call it for each")
@@ -97,7 +97,11 @@ class Model:
     ) -> Changes:
         """Add examples, each counting `weight` times. Known mail is skipped or relabelled."""
         self.state.require_counts("learn")
-        state, changes, course = self.state, Changes(), course_for(data, labels, options)
+        state, changes, course = (
+            self.state,
+            Changes(),
+            course_for(data, labels, options, self.state.schema),
+        )
         examples = _weighted(course.examples(state.schema), weight)
         moved: list[Examples] = []
         added = count(state.schema, unknown_mail(examples, state.ledger, changes, moved))
@@ -117,7 +121,9 @@ class Model:
                 "a pruned or built-in model keeps no record of its examples, so it can't forget; "
                 "train again without them"
             )
-        examples = _weighted(course_for(data, labels, options).examples(state.schema), weight)
+        examples = _weighted(
+            course_for(data, labels, options, state.schema).examples(state.schema), weight
+        )
         lesson = count(state.schema, held(examples, state.schema, state.ledger))
         assert lesson is not None  # a course with no examples is an error
         if not state.ledger.covers(lesson.ledger):

@@ -1,6 +1,6 @@
 """The library's keyword options, sorted to the parts that take them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -8,9 +8,11 @@ from textnb.errors import OptionError, ignore
 from textnb.features.columns import ColumnOptions
 from textnb.features.labels import LabelMap
 from textnb.model.python_input import as_batches
+from textnb.model.schema import Schema
 from textnb.model.settings import Settings
 from textnb.model.teaching import Course
-from textnb.sources import ReadOptions
+from textnb.model.text_columns import with_text
+from textnb.sources import Batch, ReadOptions
 
 _READING = {"lines", "encoding", "separator", "header", "sheet"}
 
@@ -28,8 +30,21 @@ def reading_options(options: Mapping[str, Any], **more: Any) -> ReadOptions:
     return ReadOptions(**options, **more)
 
 
-def course_for(data: Any, labels: Iterable[Any] | None, options: Mapping[str, Any]) -> Course:
-    """`data` as labelled input. One that is a `Course` already is taken as it is."""
+def batches_for(data: Any, options: Mapping[str, Any], schema: Schema) -> Iterator[Batch]:
+    """`data` as input for a finished model."""
+    rest = dict(options)
+    notify, text = rest.pop("notify", ignore), _listed(rest.pop("text", ()))
+    reading = reading_options(rest, keep_tables=bool(text), show_mail_labels=False)
+    return (with_text(batch, schema, text) for batch in as_batches(data, None, reading, notify))
+
+
+def course_for(
+    data: Any,
+    labels: Iterable[Any] | None,
+    options: Mapping[str, Any],
+    schema: Schema | None = None,
+) -> Course:
+    """`data` as labelled input, for a new model or one with this schema. It may be that already."""
     if isinstance(data, Course):
         return data
     rest = dict(options)
@@ -42,7 +57,10 @@ def course_for(data: Any, labels: Iterable[Any] | None, options: Mapping[str, An
     reading = reading_options(
         rest, label_rule=label_map.find, keep_tables=bool(label or text or names)
     )
-    return Course(as_batches(data, labels, reading, notify), columns, label_map, notify)
+    batches = as_batches(data, labels, reading, notify)
+    if schema:
+        batches = (with_text(batch, schema, text) for batch in batches)
+    return Course(batches, columns, label_map, notify)
 
 
 def _listed(option: Any) -> list[str]:

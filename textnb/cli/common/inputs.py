@@ -79,7 +79,7 @@ class Input:
         """The batch with the columns of --text under the names that the model has for them."""
         if not self.text:
             return batch
-        from textnb.evaluation.text_columns import with_text
+        from textnb.model.text_columns import with_text
 
         return with_text(batch, schema, self.text)
 
