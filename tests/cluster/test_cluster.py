@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -140,6 +141,11 @@ def test_errors_are_the_local_ones(cluster, tmp_path, content, options):
     assert str(remote.value) == str(local.value)
 
 
+def notices_in(text):
+    """The share of unknown words is estimated from a sample of each batch."""
+    return sorted(re.sub(r"about \d+%", "", text).splitlines())
+
+
 def test_commands_print_what_they_do_locally(servers, tmp_path, capsys):
     model = str(tmp_path / "model.tnb")
     for command in (
@@ -153,7 +159,7 @@ def test_commands_print_what_they_do_locally(servers, tmp_path, capsys):
         assert run([*command, "--scheduler", servers.address]) == 0
         out, err = capsys.readouterr()
         assert out == local.out
-        assert sorted(err.splitlines()) == sorted(local.err.splitlines())
+        assert notices_in(err) == notices_in(local.err)
 
 
 def test_a_worker_killed_while_counting(servers, cluster):

@@ -165,16 +165,14 @@ def stop_if_cancelled(bytes_read: int) -> None:
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     """A client that logs nothing, since what goes wrong is reported here in one line."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    try:
+    with ExitStack() as restoring:
+        for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+            restoring.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
         client = _client_of(address)
         yield client
         with suppress(OSError):
             client.close(timeout=_PATIENCE)
-    finally:
-        logger.setLevel(level)
 
 
 def _client_of(address: str) -> Any:
@@ -196,9 +194,12 @@ def _client_of(address: str) -> Any:
 
 
 def _run(wanted: str, work: Callable[..., Any], *results: Any) -> Any:
-    """Workers may join after the check."""
-    _require_version("textnb", wanted, f"the worker {this_worker()}", version("textnb"))
-    return work(*results)
+    worker = f"the worker {this_worker()}"
+    _require_version("textnb", wanted, worker, version("textnb"))  # it may have joined late
+    try:
+        return work(*results)
+    except OSError as error:  # or it would pass for a lost connection
+        raise TextnbError(f"{worker}: {error}; mend that there, and run again") from error
 
 
 def _require_version(package: str, wanted: str, machine: str, found: object) -> None:
