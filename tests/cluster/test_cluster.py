@@ -120,7 +120,8 @@ def test_a_table_of_numbers(cluster, tmp_path):
 
 def test_classifying_gives_the_local_records_in_order(cluster):
     model, inputs = textnb.train(Path("texts")), ["mail", "reviews.jsonl", "texts"]
-    assert list(cluster.classify(model, inputs)) == model.classify(list(map(Path, inputs)))
+    expected = model.classify(list(map(Path, inputs)), text="stars")
+    assert list(cluster.classify(model, inputs, text="stars")) == expected
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
+from functools import partial
 from typing import Any, Self, get_args
 
 from textnb.cluster.connection import Connection
@@ -15,9 +16,11 @@ from textnb.model import Model
 from textnb.model.model import _report_trimming
 from textnb.model.options import course_for, reading_options, split_options
 from textnb.model.predictions import Predictions
+from textnb.model.schema import Schema
 from textnb.model.settings import Settings
 from textnb.model.state import taught
 from textnb.model.teaching import Course
+from textnb.model.text_columns import with_text
 from textnb.sources import Batch, ReadOptions
 from textnb.sources.records import Kind
 
@@ -61,9 +64,11 @@ class Cluster:
         self, model: Model, paths: Paths, min_confidence: float = 0.0, **options: Any
     ) -> Iterator[dict[str, Any]]:
         """As `model.classify` on paths, but yielding the records as they arrive."""
-        notify = options.pop("notify", ignore)
-        source = Reading(_listed(paths), reading_options(options, show_mail_labels=False), notify)
-        for _, predictions in self.predict(source, model):
+        notify, text = options.pop("notify", ignore), options.pop("text", ())
+        names = [text] if isinstance(text, str) else list(text)
+        reading = reading_options(options, keep_tables=bool(names), show_mail_labels=False)
+        source = Reading(_listed(paths), reading, notify)
+        for _, predictions in self.predict(source, model, partial(_with_text, names)):
             yield from predictions.records(min_confidence)
 
     def teach(self, source: Reading, course: Course, settings: Settings) -> Model:
@@ -82,6 +87,10 @@ class Cluster:
         if isinstance(models, Model):
             models = dict.fromkeys(get_args(Kind), models)
         return predict_on(self._connection, source, models, prepare)
+
+
+def _with_text(names: list[str], batch: Batch, schema: Schema) -> Batch:
+    return with_text(batch, schema, names)
 
 
 def _listed(paths: Paths) -> list[str]:
