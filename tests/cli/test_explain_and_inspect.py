@@ -76,7 +76,7 @@ def test_a_weighted_table_shows_its_weights_and_moments(cli, table):
     assert cells(shown, "likelihood of size")[0] == "0.3989"  # the peak of the standard bell
     assert len(cells(shown, "likelihood of size")) == 3
     assert "--method plain" in " ".join(shown.split())
-    assert cells(cli("inspect m.tnb").out, "size") == ["2 ± 1", "13 ± 3"]
+    assert cells(cli("inspect m.tnb").out, "size") == ["2.00 ± 1.00", "13.00 ± 3.00"]
 
 
 def test_the_walking_example_is_worked_as_in_a_textbook(cli):

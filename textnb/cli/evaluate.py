@@ -13,12 +13,13 @@ from textnb.cli.common.options import PATH, model_option, report_options, subcom
 from textnb.cli.common.reports import Report, write_reports
 from textnb.cli.common.settings import Training, training_options
 from textnb.errors import OptionError
+from textnb.files import replacing
 
 
 @subcommand(
     "evaluate",
     """
-    textnb evaluate reviews.csv
+    textnb evaluate reviews.csv --report reviews.html
     textnb evaluate test.csv -m reviews.tnb --predictions tested.csv
     textnb evaluate purchases.csv --label Purchased --test-size 0.25 --seed 0 --format json
     """,
@@ -29,6 +30,13 @@ from textnb.errors import OptionError
 @click.option("--seed", type=int, metavar="N", help="For the shuffle: 0 by default.")
 @click.option(
     "--predictions", type=PATH, metavar="FILE", help="Write each prediction beside its true label."
+)
+@click.option(
+    "--report",
+    "page",
+    type=PATH,
+    metavar="FILE.html",
+    help="Also write a page with curves, telling features and the worst mistakes.",
 )
 @report_options
 @course_options
@@ -41,6 +49,7 @@ def command(
     test_size: float | None,
     seed: int | None,
     predictions: str | None,
+    page: str | None,
     output: str | None,
     format: str | None,
 ) -> None:
@@ -55,9 +64,10 @@ def command(
 
     if model_name is not None and (source.columns or source.types):
         raise OptionError("--columns and --type are for training; the model of -m has its own")
-    if predictions and os.path.realpath(predictions) == os.path.realpath(output or "-"):
-        raise OptionError("--predictions and the report need a file each; change one, or set -o")
-    for path in (output, predictions) if predictions else (output,):
+    written = [output or "-", *filter(None, [predictions, page])]
+    if len(set(map(os.path.realpath, written))) < len(written):
+        raise OptionError("-o, --predictions and --report need a file each; change one, or set -o")
+    for path in written:
         check_results_output(path, [*source.paths, *training.files])
     with working("evaluating", not source.is_typed), ExitStack() as stack:
         rows = None
@@ -69,8 +79,17 @@ def command(
             folds=folds,
             test_size=test_size,
             seed=seed,
+            keep=bool(page),
             write=rows.write if rows else None,
             **training.keywords(),
         )
+        if page:
+            from textnb.report.page import render
+
+            title = ", ".join(source.inputs) or "the input"
+            html = render(result, f"{model_name} on {title}" if model_name else title)
+            # Private, as it quotes the input.
+            with replacing("/dev/stdout" if page == "-" else page, private=True) as file:
+                file.write(html.encode())
     forms = Report(partial(report.blocks, result), result.summary, partial(report.rows, result))
     write_reports(output, format, [forms])

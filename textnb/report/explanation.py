@@ -26,6 +26,7 @@ _BAR_WIDTH = 16
 _KINDS = {"fragment": "part of a word", "opening": "near the start", "closing": "near the end"}
 
 Colours = tuple[str, int, int, int]
+Pieces = list[tuple[str, int]]  # each with its shade: 1 to 3 for the prediction, -1 to -3 against
 
 
 def blocks(
@@ -35,24 +36,39 @@ def blocks(
     yield Text.assemble(
         plain(f"{explanation.source}: ", "bold"),
         plain(prediction, f"bold {sides[0][0]}"),
-        f" {percentage(explanation.probabilities[prediction])}, against ",
+        f" ({percentage(explanation.probabilities[prediction])}), against ",
         plain(rival, sides[1][0]),
-        f" {percentage(explanation.probabilities[rival])}",
+        f" ({percentage(explanation.probabilities[rival])})",
     )
-    if texts := {name: pieces for name, pieces in explanation.highlights.items() if pieces}:
-        strongest = max(_size(share) for pieces in texts.values() for _, share in pieces)
+    if texts := shaded(explanation):
         lines = [
             Text.assemble(
                 plain(f"{name}: " * (len(explanation.highlights) > 1), "dim"),
-                _highlighted(pieces, strongest, sides, screen.is_coloured),
+                _highlighted(pieces, sides, screen.is_coloured),
             )
             for name, pieces in texts.items()
         ]
-        legend = [(f"for {prediction}", 1.0), ("  ", 0.0), (f"for {rival}", -1.0)]
+        legend = [(f"for {prediction}", 3), ("  ", 0), (f"for {rival}", -3)]
         yield Group(*lines)
-        yield Text("Key: ") + _highlighted(legend, 1, sides, screen.is_coloured)
+        yield Text("Key: ") + _highlighted(legend, sides, screen.is_coloured)
     yield from textbook.blocks(state, record, explanation)
-    yield _sum(explanation, sides, top)
+    is_textbook = not (state.weights or explanation.highlights)
+    yield _sum(explanation, sides, top, "prior" if is_textbook else "prior and bias")
+
+
+def shaded(explanation: Explanation) -> dict[str, Pieces]:
+    """The texts that aren't empty, each cut short if it is long."""
+    texts = {name: pieces for name, pieces in explanation.highlights.items() if pieces}
+    strongest = max((_size(share) for pieces in texts.values() for _, share in pieces), default=0)
+    return {name: list(_levels(pieces, strongest)) for name, pieces in texts.items()}
+
+
+def part_name(part: Part, names_column: bool) -> tuple[str, str]:
+    """A feature or a cell, and a note on where it is."""
+    if part.kind == "value":
+        return f"{part.column} = {part.feature or '(blank)'}", ""
+    notes = ", ".join(filter(None, [part.column * names_column, _KINDS.get(part.kind, "")]))
+    return part.feature, f" ({notes})" * bool(notes)
 
 
 def record(explanation: Explanation) -> dict[str, Any]:
@@ -80,24 +96,32 @@ def _size(evidence: float) -> float:
     return abs(evidence) if math.isfinite(evidence) else 0.0
 
 
-def _highlighted(
-    pieces: list[tuple[str, float]], strongest: float, sides: tuple[Colours, Colours], colour: bool
-) -> Text:
+def _levels(pieces: list[tuple[str, float]], strongest: float) -> Iterator[tuple[str, int]]:
+    length = 0
+    for piece, share in pieces:
+        if length > _SHOWN_CHARACTERS:
+            yield " … (cut short here; all of it counts below)", 0
+            return
+        level = sum(abs(share) > least * strongest for least in _LEVELS)
+        yield piece[:_SHOWN_CHARACTERS], -level if share < 0 else level
+        length += len(piece)
+
+
+def _highlighted(pieces: Pieces, sides: tuple[Colours, Colours], colour: bool) -> Text:
     """Without colour, the stronger pieces are marked [+so+] and [-so-]."""
     text = Text()
-    for piece, share in pieces:
-        if len(text) > _SHOWN_CHARACTERS:
-            return text.append(" … (cut short here; all of it counts below)", "dim")
-        level = sum(abs(share) > least * strongest for least in _LEVELS)
-        shown, sign = printable(piece[:_SHOWN_CHARACTERS]), "+-"[share < 0]
+    for piece, shade in pieces:
+        shown, sign, level = printable(piece), "+-"[shade < 0], abs(shade)
         if colour:
-            text.append(shown, f"color(16) on color({sides[share < 0][level]})" if level else "")
+            text.append(shown, f"color(16) on color({sides[shade < 0][level]})" if level else "")
         else:
             text.append(f"[{sign}{shown}{sign}]" if level > 1 else shown)
     return text
 
 
-def _sum(explanation: Explanation, sides: tuple[Colours, Colours], top: int) -> RenderableType:
+def _sum(
+    explanation: Explanation, sides: tuple[Colours, Colours], top: int, base: str
+) -> RenderableType:
     parts = [part for part in explanation.parts if part.feature or part.evidence]
     shown, rest = parts[:top], parts[top:]
     terms = [(_name(part, len(explanation.highlights) > 1), part.evidence) for part in shown]
@@ -105,7 +129,7 @@ def _sum(explanation: Explanation, sides: tuple[Colours, Colours], top: int) -> 
         terms.append(
             (plain(counted(len(rest), "more feature"), "dim"), sum(p.evidence for p in rest))
         )
-    terms.append((plain("prior and bias", "dim"), explanation.base))
+    terms.append((plain(base, "dim"), explanation.base))
     longest = max(_size(evidence) for _, evidence in terms) or 1
     lines: list[tuple[Text, Text, Text]] = []
     for name, evidence in terms:
@@ -118,7 +142,5 @@ def _sum(explanation: Explanation, sides: tuple[Colours, Colours], top: int) -> 
 
 
 def _name(part: Part, names_column: bool) -> Text:
-    if part.kind == "value":
-        return plain(f"{part.column} = {part.feature or '(blank)'}")
-    notes = ", ".join(filter(None, [part.column * names_column, _KINDS.get(part.kind, "")]))
-    return plain(part.feature) + plain(f" ({notes})" * bool(notes), "dim")
+    name, note = part_name(part, names_column)
+    return plain(name) + plain(note, "dim")

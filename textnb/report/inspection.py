@@ -28,7 +28,9 @@ def blocks(name: str, facts: dict[str, Any]) -> Iterator[RenderableType]:
 
 
 def rows(facts: dict[str, Any]) -> dict[str, list[Any]]:
-    """The most telling features, as columns."""
+    """The most telling features, as columns; for a model with no text, its statistics."""
+    if "text" not in facts["columns"].values():
+        return column_tables.rows(facts["statistics"])
     found = [(label, f) for label, features in facts["top_features"].items() for f in features]
     columns = {name: [feature[name] for _, feature in found] for name in _FEATURE_FIELDS}
     return {"label": [label for label, _ in found]} | columns

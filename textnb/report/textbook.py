@@ -12,6 +12,7 @@ from textnb.arrays import Floats, Indices
 from textnb.bayes.categorical import Categorical
 from textnb.bayes.distribution import Distribution
 from textnb.bayes.engine import posterior
+from textnb.bayes.gaussian import Gaussian
 from textnb.bayes.neighbourhood import Neighbourhood
 from textnb.model.explanation import Explanation
 from textnb.model.records import Records
@@ -20,6 +21,7 @@ from textnb.report.summaries import number
 from textnb.report.terminal import plain, table
 
 _SHOWN_LABELS = 4
+_DENSITY_NOTE = "A number's likelihood is the height of the label's bell curve at that value."
 _WEIGHTS_NOTE = (
     "This model is weighted: a column's weight is how much of its textbook log-odds counts for "
     "this row. Train with --method plain for the textbook's answer."
@@ -36,6 +38,7 @@ def blocks(state: State, record: Records, explanation: Explanation) -> Iterator[
     shown = np.sort(np.argsort(-final, kind="stable")[:_SHOWN_LABELS])
     joint, total = engine.log_prior(), engine.examples.sum()
     rows = [["prior", *(_value(joint[n], engine.examples[n], total) for n in shown), ""]]
+    notes = [_WEIGHTS_NOTE] * bool(state.weights)
     parts = {part.column: part for part in explanation.parts}
     for name, column in engine.columns.items():
         logs, part = column.log_likelihood(cells[name])[0], parts[name]
@@ -43,6 +46,8 @@ def blocks(state: State, record: Records, explanation: Explanation) -> Iterator[
             joint, gap = joint + logs, float(logs[best]) - float(logs[rival])
             weight = f"{part.evidence / gap:.2f}" if state.weights and abs(gap) > 1e-9 else ""
             values = _likelihoods(column, cells[name], logs, shown)
+            if isinstance(column, Gaussian) and _DENSITY_NOTE not in notes:
+                notes.insert(0, _DENSITY_NOTE)
             rows.append([f"likelihood of {name} = {part.feature}", *values, weight])
     evidence = float(np.logaddexp.reduce(joint))
     textbook = posterior(joint) if math.isfinite(evidence) else final
@@ -55,7 +60,9 @@ def blocks(state: State, record: Records, explanation: Explanation) -> Iterator[
         rows.append(["weighted posterior", *(f"{final[n]:.4g}" for n in shown), ""])
     headers = ["Bayes' rule", *(engine.labels[n] for n in shown), "weight" * bool(state.weights)]
     grid = table(headers, rows, "<" + ">" * (len(shown) + 1))
-    yield Group(grid, plain(_WEIGHTS_NOTE, "dim")) if state.weights else grid
+    if len(shown) < len(final):
+        notes.append(f"These are the likeliest of {len(final):,} labels; the evidence sums all.")
+    yield Group(grid, *(plain(note, "dim") for note in notes))
 
 
 def _likelihoods(column: Distribution[Any], data: Any, logs: Floats, shown: Indices) -> list[str]:

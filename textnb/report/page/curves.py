@@ -1,0 +1,65 @@
+"""ROC, precision-recall and reliability curves, as points in the unit square."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import metrics
+
+from textnb.arrays import Floats
+from textnb.bayes.engine import log_odds
+from textnb.evaluation import Evaluation
+
+_SHOWN_LABELS = 6
+_RESOLUTION = 500  # steps along an axis; finer detail would only make the page larger
+_BINS = 10  # those of the calibration error
+_SOUGHT = {"spam", "positive", "pos", "yes", "true", "1"}
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One label against all the others."""
+
+    label: str
+    roc: Floats  # [point, (false positive rate, recall)]
+    area: float
+    precision_recall: Floats  # [point, (recall, precision)]
+    average_precision: float
+
+
+def curves(result: Evaluation) -> list[Curves]:
+    """For the commonest labels; of two, for the one that is usually sought, or else the rarer."""
+    counts = result.confusion.sum(axis=1)
+    places = [n for n in np.argsort(-counts, kind="stable") if 0 < counts[n] < result.examples]
+    if len(places) == 2:
+        places = [next((n for n in places if result.labels[n].lower() in _SOUGHT), places[1])]
+    return [_against_rest(result, place) for place in sorted(places[:_SHOWN_LABELS])]
+
+
+def reliability(result: Evaluation) -> list[tuple[float, float, int]]:
+    """The mean confidence, accuracy and size of each bin of confidence that isn't empty."""
+    confidence, is_right = result.probabilities(result.predicted), result.predicted == result.truth
+    bins = (confidence * _BINS).astype(np.intp).clip(0, _BINS - 1)
+    members = (bins == number for number in np.unique(bins))
+    return [(confidence[m].mean(), is_right[m].mean(), int(m.sum())) for m in members]
+
+
+def _against_rest(result: Evaluation, place: int) -> Curves:
+    # Log-odds still rank the examples whose probabilities all round to 1.
+    odds = log_odds(result.scores, np.full(result.examples, place)).clip(-1e300, 1e300)
+    is_label = result.truth == place
+    false_rates, recalls, _ = metrics.roc_curve(is_label, odds)
+    precisions, falling_recalls, _ = metrics.precision_recall_curve(is_label, odds)
+    return Curves(
+        result.labels[place],
+        _thinned(false_rates, recalls),
+        metrics.auc(false_rates, recalls),
+        # Each precision holds down to the next recall, which is the area that is averaged.
+        _thinned(falling_recalls.repeat(2)[1:-1], precisions[:-1].repeat(2)),
+        metrics.average_precision_score(is_label, odds),
+    )
+
+
+def _thinned(across: Floats, up: Floats) -> Floats:
+    points = (np.column_stack([across, up]) * _RESOLUTION).round() / _RESOLUTION
+    kept: Floats = points[np.diff(points, axis=0, prepend=-1).any(axis=1)]
+    return kept

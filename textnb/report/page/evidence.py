@@ -1,0 +1,85 @@
+"""What the tested models relied on: in general, and in their worst mistakes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from textnb.arrays import Indices
+from textnb.evaluation import Evaluation
+from textnb.model.explanation import Explanation, explain
+from textnb.report.explanation import Pieces, part_name, shaded
+
+_MISTAKES = 20
+_LISTED_FEATURES = 8
+_LISTED_COLUMNS = 30
+_SAMPLED_ROWS = 200
+_SAMPLED_CELLS = 4000  # so that a wide table, which is slow to explain, gives fewer rows
+_MAIL_FIELDS = ("subject", "sender", "body")  # what a reader of the mail sees
+
+
+@dataclass(frozen=True)
+class Mistake:
+    truth: str
+    explanation: Explanation
+    texts: dict[str, Pieces]
+    other_texts: dict[str, Pieces]  # a mail's technical fields
+    terms: list[tuple[str, str, float]]  # name, note and evidence, which adds up to the score
+
+
+def worst_mistakes(result: Evaluation) -> list[Mistake]:
+    """The most confident first, but last those whose label the model lacked. Repeats are one."""
+    wrong = np.flatnonzero(result.predicted != result.truth)
+    gaps = result.scores[wrong, result.predicted[wrong]] - result.scores[wrong, result.truth[wrong]]
+    is_unknown = np.isin(result.labels, result.unknown_labels)[result.truth[wrong]] & np.isinf(gaps)
+    rows = _distinct(result, wrong[np.lexsort((-gaps, is_unknown))])
+    found = (_mistake(result, row) for row in rows)
+    return list(islice(filter(None, found), _MISTAKES))
+
+
+def telling_columns(result: Evaluation, width: int) -> list[tuple[str, float]]:
+    """The strongest of `width` columns, but for text, by the median size of their evidence."""
+    rows = np.clip(_SAMPLED_CELLS // width, 10, _SAMPLED_ROWS)
+    sizes: dict[str, list[float]] = {}
+    for row in np.random.RandomState(0).permutation(result.examples)[:rows]:
+        explanation = _explained(result, row)
+        for part in explanation.parts if explanation else ():
+            if part.kind == "value":
+                sizes.setdefault(part.column, []).append(abs(part.evidence))
+    medians = [(name, float(np.median(found))) for name, found in sizes.items()]
+    return sorted(medians, key=lambda item: -item[1])[:_LISTED_COLUMNS]
+
+
+def _distinct(result: Evaluation, rows: Indices) -> Iterator[int]:
+    assert result.records is not None
+    seen = set()
+    for row in rows.tolist():
+        key = (result.truth[row], *(str(cells[row]) for cells in result.records.columns.values()))
+        if key not in seen:
+            seen.add(key)
+            yield row
+
+
+def _explained(result: Evaluation, row: int, rival: str | None = None) -> Explanation | None:
+    """By the model that scored the row, if there was one."""
+    assert result.records is not None and result.scored_by is not None
+    if (state := result.states[result.scored_by[row]]) is None:
+        return None
+    return explain(state, result.records.take(np.array([row])), result.sources[row], rival=rival)
+
+
+def _mistake(result: Evaluation, row: int) -> Mistake | None:
+    truth = result.labels[result.truth[row]]
+    if (explanation := _explained(result, row, truth)) is None:
+        return None
+    texts = shaded(explanation)
+    is_mail = any(state and state.schema.is_mail for state in result.states)
+    shown = {n: texts.pop(n) for n in (_MAIL_FIELDS if is_mail else list(texts)) if n in texts}
+    listed = _LISTED_FEATURES if explanation.highlights else _LISTED_COLUMNS
+    names_column = len(explanation.highlights) > 1
+    terms = [(*part_name(p, names_column), p.evidence) for p in explanation.parts[:listed]]
+    if rest := explanation.parts[listed:]:
+        terms.append(("", f"{len(rest):,} more", sum(part.evidence for part in rest)))
+    terms.append(("", "prior and bias", explanation.base))
+    return Mistake(truth, explanation, shown, texts, terms)
