@@ -1,12 +1,13 @@
 """Build the built-in `sentiment` model from the public corpora.
 
 python -m scripts.build_sentiment            writes textnb/pretrained/sentiment.tnb
-python -m scripts.build_sentiment --measure  prints the table in its card, sentiment.md
+python -m scripts.build_sentiment --measure  prints the tables in its card, sentiment.md
 """
 
 import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +15,16 @@ from numpy.typing import NDArray
 import textnb
 from scripts.benchmarks.corpora import ROOT, Corpus, corpus_path, read_corpus
 from scripts.benchmarks.scoring import score
-from scripts.benchmarks.tables import percent, print_table, print_targets
+from scripts.benchmarks.tables import print_table, print_targets
 from textnb.arrays import Keys
 from textnb.bayes.engine import Engine, Table, positions_in
+from textnb.bayes.features import kinds_of
 from textnb.bayes.pruning import pruned
 from textnb.bayes.sample import Sample, Tickets, left_out
 from textnb.bayes.tally import Tally, labels_of
 from textnb.bayes.weighting import fit_weights
-from textnb.features.lexicon import word_keys
+from textnb.features.grams import FRAGMENT_SIZES
+from textnb.features.lexicon import counted_words
 from textnb.model.lesson import count
 from textnb.model.options import course_for
 from textnb.model.records import Records
@@ -39,6 +42,7 @@ DOMAINS = {
     "travel": ["reviews/skytrax-lounge", "reviews/skytrax-seat"],
 }
 MEASURED_ONLY = {"travel": ["reviews/airline"]}  # its terms keep it out of the model
+UNSEEN = ("reviews/airline", "text/imdb-test", "text/rt-s-test")
 
 # A feature this widespread is a turn of phrase, and points to no author.
 LEAST_REVIEWS, LEAST_DOMAINS = 10, 3
@@ -47,6 +51,28 @@ MAX_BYTES = 5_000_000
 LABEL_WEIGHT = 45_000  # about half of all the reviews, and a count still fits in two bytes
 FITTED, MEASURED = 400, 1000  # reviews of each label in each corpus
 
+# Reviews hold too few of these to teach them, so they are given counts of their own.
+EMOJI = {
+    "negative": "👎😞😟😠😡😢😒😔😕😖😣😤😩😫🙁☹🙄🤬🤢🤮💔💩",
+    "positive": "👍👌👏🙌😀😃😄😁😊🙂☺😍🥰😘😋😎🤩🥳❤♥💕💖💯🎉",
+}
+ADJECTIVES = {
+    "negative": "awful bad boring difficult disappointed disappointing expensive hard horrible "
+    "terrible",
+    "positive": "amazing awesome beautiful comfortable delicious easy enjoyable excellent "
+    "fantastic fast fresh friendly fun good great happy helpful impressed nice perfect pleasant "
+    "pleased reliable satisfied tasty useful wonderful",
+}
+VERBS = {"negative": "disappoint hate regret", "positive": "enjoy like love recommend"}
+NEGATIONS = {
+    "not never isn't wasn't aren't weren't": ADJECTIVES,
+    "not never don't didn't doesn't": VERBS,
+}
+EMOJI_COUNT = 10
+# A negated word counts most where it opens or closes a text: there it is the verdict.
+NEGATED_COUNT, EDGE_COUNT = 50, 300
+
+_HEADER = ("Texts", "Accuracy, %", "VADER, %", "Calibration error")
 _BLANK = textnb.train(LABELS, LABELS).state  # for the default settings and columns
 [_COLUMN] = _BLANK.engine.columns
 
@@ -66,6 +92,7 @@ class Source:
 class Library:
     vocabulary: Keys
     words: list[bytes]
+    additions: Tally  # emoji and negations
     sources: list[Source]
 
     def without(self, domain: str) -> "Library":
@@ -79,7 +106,7 @@ def read_reviews(name: str) -> Corpus:
     if name.endswith(".txt"):
         lines = corpus_path(name).read_text("utf-8").strip().split("\n")
         rows = [line.rpartition("\t") for line in lines]
-        return Corpus([row[0].strip() for row in rows], [LABELS[int(row[2])] for row in rows])
+        return Corpus.of([(text.strip(), LABELS[int(digit)]) for text, _, digit in rows])
     corpus = read_corpus(name)
     return Corpus(corpus.texts, [LABELS[label == "pos"] for label in corpus.labels])
 
@@ -93,19 +120,41 @@ def balanced(corpus: Corpus, most: int) -> Corpus:
 
 def read_library() -> Library:
     corpora = [(domain, read_reviews(name)) for domain in DOMAINS for name in DOMAINS[domain]]
-    tallies, words = [], set[bytes]()
-    for _, corpus in corpora:
-        lesson = count(_BLANK.schema, course_for(*corpus, {}).examples(_BLANK.schema))
-        assert lesson is not None
-        tallies.append(_tally(lesson.engine))
-        words |= lesson.words
+    words: set[bytes] = set()
+    tallies = [_counted(corpus, words) for _, corpus in corpora]
     keys, reviews, _ = tallies[0].plus(tallies[1:]).by_feature()
     vocabulary = keys[reviews >= LEAST_REVIEWS]
     sources = [
         _source(domain, corpus, tally, vocabulary)
         for (domain, corpus), tally in zip(corpora, tallies, strict=True)
     ]
-    return Library(vocabulary, sorted(words), sources)
+    additions = _additions(words)
+    return Library(vocabulary, sorted(words), additions, sources)
+
+
+def _counted(corpus: Corpus, words: set[bytes]) -> Tally:
+    """Its words are added to `words`."""
+    lesson = count(_BLANK.schema, course_for(*corpus, {}).examples(_BLANK.schema))
+    assert lesson is not None
+    words |= lesson.words
+    return _tally(lesson.engine)
+
+
+def _additions(words: set[bytes]) -> Tally:
+    emoji = [(sign, label) for label in LABELS for sign in EMOJI[label]]
+    negated = [
+        (f"{negation} {word}", opposite)
+        for negations, listed in NEGATIONS.items()
+        for label, opposite in zip(LABELS, reversed(LABELS), strict=True)
+        for negation, word in product(negations.split(), listed[label].split())
+    ]
+    apart = [(word, label) for phrase, label in negated for word in phrase.split()]
+    signs, phrases, singles = (_counted(Corpus.of(rows), words) for rows in (emoji, negated, apart))
+    kinds, edge_kind = kinds_of(phrases.cells), _BLANK.schema.settings.ngrams + len(FRAGMENT_SIZES)
+    counts = np.select([kinds < 2, kinds == edge_kind], [NEGATED_COUNT, EDGE_COUNT]).astype(float)
+    is_added = (counts > 0) & ~np.isin(phrases.cells, singles.cells)  # words keep their own meaning
+    negations = phrases.holding(phrases.cells[is_added], counts[is_added])
+    return negations.plus([signs.holding(signs.cells, signs.counts * EMOJI_COUNT)])
 
 
 def _tally(engine: Engine) -> Tally:
@@ -132,15 +181,15 @@ def pooled(library: Library) -> Engine:
     counts = np.zeros((len(library.vocabulary), len(LABELS)))
     for say, source in zip(says, library.sources, strict=True):
         counts += source.counts * (say / source.examples)
-    reviews = np.array(
-        [sum(s.counts for s in own) @ [1, 1] for own in library.by_domain().values()]
-    )
+    domains = library.by_domain().values()
+    reviews = np.array([sum(s.counts[:, 0] + s.counts[:, 1] for s in own) for own in domains])
     is_common = (reviews.sum(axis=0) >= LEAST_REVIEWS) & (
         (reviews > 0).sum(axis=0) >= LEAST_DOMAINS
     )
     counts = counts.round() * is_common[:, None]
     cells = library.vocabulary[:, None] | np.arange(len(LABELS), dtype=np.uint64)
     tally = _tally(_BLANK.engine).holding(cells[counts > 0], counts[counts > 0])
+    tally = tally.plus([library.additions])
     examples = np.full(len(LABELS), float(LABEL_WEIGHT))
     column = replace(_BLANK.engine.columns[_COLUMN], tally=tally, records=examples)  # type: ignore[type-var]
     return pruned(Engine({_COLUMN: column}, LABELS, examples), max_features=MAX_FEATURES)
@@ -161,8 +210,7 @@ def strangers(library: Library) -> Iterator[Sample]:
 def build(library: Library) -> textnb.Model:
     engine = pooled(library)
     weights, sample = fit_weights(engine, Sample.joined(list(strangers(library))))
-    is_counted = np.isin(word_keys(library.words), _tally(engine).by_feature()[0])
-    words = b"\n".join(library.words[place] for place in is_counted.nonzero()[0])
+    words = b"\n".join(counted_words(library.words, [_tally(engine)]))
     accuracy = round(sample.accuracy(engine.examples), 3)
     return textnb.Model(
         replace(
@@ -188,33 +236,46 @@ def measure(library: Library) -> None:
         model, figures = build(library.without(domain)), []
         for name in DOMAINS[domain] + MEASURED_ONLY.get(domain, []):
             corpus = balanced(read_reviews(name), MEASURED)
-            result = score(model, corpus)
-            figures.append([result.accuracy, 1 - vader_error(corpus), result.calibration_error])
+            figures.append(_figures(model, corpus))
             rows.append([domain, f"`{name}`", f"{len(corpus.texts):,}", *_cells(figures[-1])])
         domain_means.append(np.mean(figures, axis=0))
     ours, vader, _ = means = np.mean(domain_means, axis=0)
     rows.append(["**mean of domains**", "", "", *_cells(means.tolist())])
-    header = ["Domain left out", "Corpus", "Texts", "Accuracy, %", "VADER, %", "Calibration error"]
-    print_table("Domains left out", header, rows)
+    print_table("Domains left out", ["Domain", "Corpus", *_HEADER], rows)
     ratio = (1 - ours) / (1 - vader)
     print_targets("Target", [("errors / VADER's", f"{ratio:.2f}", "at most 2/3", ratio <= 2 / 3)])
 
 
+def measure_built_in() -> None:
+    model, rows = textnb.load(TARGET), []
+    for name in UNSEEN:
+        corpus = balanced(read_reviews(name), MEASURED)
+        rows.append([f"`{name}`", f"{len(corpus.texts):,}", *_cells(_figures(model, corpus))])
+    print_table("The built-in model on texts that it never saw", ["Corpus", *_HEADER], rows)
+
+
+def _figures(model: textnb.Model, corpus: Corpus) -> list[float]:
+    result = score(model, corpus)
+    return [result.accuracy, 1 - vader_error(corpus), result.calibration_error]
+
+
 def _cells(figures: Sequence[float]) -> list[str]:
     ours, vader, calibration_error = figures
-    return [percent(ours), percent(vader), f"{calibration_error:.3f}"]
+    return [f"{100 * ours:.1f}", f"{100 * vader:.1f}", f"{calibration_error:.3f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Build the built-in sentiment model.")
     parser.add_argument("--measure", action="store_true", help="leave each domain out instead")
     if parser.parse_args().measure:
-        return measure(read_library())
+        measure(read_library())
+        measure_built_in()
+        return
     build(read_library()).save(TARGET)
     TARGET.chmod(0o644)  # models are saved private, but this one is for everybody
     if (size := TARGET.stat().st_size) > MAX_BYTES:
         raise SystemExit(f"{TARGET}: {size:,} bytes is over {MAX_BYTES:,}; lower MAX_FEATURES")
-    return print(f"{TARGET}: {size:,} bytes")
+    print(f"{TARGET}: {size:,} bytes")
 
 
 if __name__ == "__main__":

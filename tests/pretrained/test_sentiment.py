@@ -1,0 +1,99 @@
+import csv
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import textnb
+from textnb.model import model_path
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "corpora"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return textnb.load("sentiment")
+
+
+def positive_shares(model, texts):
+    return np.array([record["probabilities"]["positive"] for record in model.classify(texts)])
+
+
+def test_it_is_small_balanced_and_holds_no_examples(model):
+    summary = model.inspect(top=0)
+    assert model_path("sentiment").stat().st_size <= 5_000_000
+    assert model.labels == ("negative", "positive")
+    assert summary["examples"]["negative"] == summary["examples"]["positive"]
+    assert model.state.history is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I love it",
+        "good",
+        "Great!",
+        "not bad",
+        "No problems at all",
+        "The hotel was clean and the staff friendly.",
+        "👍",
+        "❤️",
+    ],
+)
+def test_everyday_praise(model, text):
+    assert positive_shares(model, [text])[0] > 0.6
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "not good",
+        "Terrible service.",
+        "It's not great",
+        "I don’t like it",
+        "It broke after a week",
+        "The bed wasn't comfortable.",
+        "Never again.",
+        "👎",
+    ],
+)
+def test_everyday_complaints(model, text):
+    assert positive_shares(model, [text])[0] < 0.4
+
+
+@pytest.mark.parametrize("text", ["", "  \n", "很好", "qzxv wkjq"])
+def test_no_known_word_is_no_evidence(model, text):
+    assert positive_shares(model, [text])[0] == pytest.approx(0.5)
+
+
+def test_it_agrees_with_the_stars_of_the_example_reviews(model):
+    with (EXAMPLES / "reviews.csv").open(encoding="utf-8", newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["stars"] != "3"]
+    guesses = positive_shares(model, [row["text"] for row in rows]) > 0.5
+    assert np.mean(guesses == [int(row["stars"]) > 3 for row in rows]) >= 0.9
+
+
+def test_its_features_have_names(model):
+    top = model.inspect(top=50)["top_features"]
+    assert "waste of" in [entry["feature"] for entry in top["negative"]]
+    assert "highly recommended" in [entry["feature"] for entry in top["positive"]]
+
+
+def test_a_copy_learns_corrections():
+    model, text = textnb.load("sentiment"), "This board is sick, the worst kind of fun"
+    assert positive_shares(model, [text])[0] < 0.5
+    model.learn([text], ["positive"], weight=100)
+    assert positive_shares(model, [text])[0] > 0.5
+
+
+@pytest.mark.parametrize("name", ["reviews/airline", "text/imdb-test"])
+def test_it_is_accurate_and_calibrated_on_reviews_that_it_never_saw(model, shared, name):
+    path = shared / "corpora" / f"{name}.csv.gz"
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    rows = rows[:: len(rows) // 2000]
+    shares = positive_shares(model, [row["text"] for row in rows])
+    accuracy = np.mean((shares > 0.5) == [row["label"] == "pos" for row in rows])
+    assert accuracy > 0.85
+    assert np.maximum(shares, 1 - shares).mean() == pytest.approx(accuracy, abs=0.04)
