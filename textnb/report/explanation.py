@@ -51,7 +51,7 @@ def blocks(
         legend = [(f"for {prediction}", 3), ("  ", 0), (f"for {rival}", -3)]
         yield Group(*lines)
         yield Text("Key: ") + _highlighted(legend, sides, screen.is_coloured)
-    yield from textbook.blocks(state, record, explanation)
+    yield from textbook.blocks(state, record, explanation, screen.width)
     is_textbook = not (state.weights or explanation.highlights)
     yield _sum(explanation, sides, top, "prior" if is_textbook else "prior and bias")
 

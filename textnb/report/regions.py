@@ -120,7 +120,8 @@ def _margins(state: State, names: Sequence[str], across: Floats, up: Floats) -> 
     is_best = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
     # Never 0, so that a tie goes to the label that `classify` gives.
     gaps = np.where(is_best, best - second, best - scores).clip(1e-9, 1e3)
-    return np.where(is_best, gaps, -gaps).T.reshape(-1, len(up), len(across))
+    margins: Floats = np.where(is_best, gaps, -gaps)
+    return margins.T.reshape(-1, len(up), len(across))
 
 
 def _look(place: int) -> dict[str, Any]:

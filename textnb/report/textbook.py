@@ -28,7 +28,9 @@ _WEIGHTS_NOTE = (
 )
 
 
-def blocks(state: State, record: Records, explanation: Explanation) -> Iterator[RenderableType]:
+def blocks(
+    state: State, record: Records, explanation: Explanation, width: int
+) -> Iterator[RenderableType]:
     """Nothing for a model with text, whose likelihoods are too many to list."""
     if state.schema.vectorizers:
         return
@@ -59,6 +61,9 @@ def blocks(state: State, record: Records, explanation: Explanation) -> Iterator[
     if state.weights:
         rows.append(["weighted posterior", *(f"{final[n]:.4g}" for n in shown), ""])
     headers = ["Bayes' rule", *(engine.labels[n] for n in shown), "weight" * bool(state.weights)]
+    if sum(max(map(len, cells)) + 2 for cells in zip(headers, *rows, strict=True)) > width + 2:
+        # Better no fractions than folded names.
+        rows = [[name, *(x.rpartition(" = ")[2] for x in values)] for name, *values in rows]
     grid = table(headers, rows, "<" + ">" * (len(shown) + 1))
     if len(shown) < len(final):
         notes.append(f"These are the likeliest of {len(final):,} labels; the evidence sums all.")

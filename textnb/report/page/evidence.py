@@ -76,10 +76,15 @@ def _mistake(result: Evaluation, row: int) -> Mistake | None:
     texts = shaded(explanation)
     is_mail = any(state and state.schema.is_mail for state in result.states)
     shown = {n: texts.pop(n) for n in (_MAIL_FIELDS if is_mail else list(texts)) if n in texts}
-    listed = _LISTED_FEATURES if explanation.highlights else _LISTED_COLUMNS
-    names_column = len(explanation.highlights) > 1
-    terms = [(*part_name(p, names_column), p.evidence) for p in explanation.parts[:listed]]
-    if rest := explanation.parts[listed:]:
+    return Mistake(truth, explanation, shown, texts, _terms(explanation))
+
+
+def _terms(explanation: Explanation) -> list[tuple[str, str, float]]:
+    """The row's cells, its text's strongest features, the rest summed, and the base."""
+    cells = [part for part in explanation.parts if part.kind == "value"]
+    features = [part for part in explanation.parts if part.kind != "value"]
+    listed = cells[:_LISTED_COLUMNS] + features[:_LISTED_FEATURES]
+    terms = [(*part_name(p, len(explanation.highlights) > 1), p.evidence) for p in listed]
+    if rest := cells[_LISTED_COLUMNS:] + features[_LISTED_FEATURES:]:
         terms.append(("", f"{len(rest):,} more", sum(part.evidence for part in rest)))
-    terms.append(("", "prior and bias", explanation.base))
-    return Mistake(truth, explanation, shown, texts, terms)
+    return [*terms, ("", "prior and bias", explanation.base)]
