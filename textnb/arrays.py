@@ -1,5 +1,7 @@
 """Array types and the few index tricks that several modules share."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,11 @@ Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Keys = NDArray[np.uint64]
+
+
+def sums_at(places: NDArray[np.integer[Any]], values: NDArray[Any], size: int = 0) -> Floats:
+    """The sum of the values at each place, for at least `size` places."""
+    return np.bincount(places, values, size).astype(np.float64, copy=False)
 
 
 def run_starts(ordered: Keys) -> Indices:

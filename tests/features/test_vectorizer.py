@@ -27,16 +27,16 @@ def named_counts(vectorizer, texts):
     tokens, collector = vectorizer.tokens(texts), WordCollector(vectorizer.stem)
     collector.add(tokens)
     features = vectorizer.count(tokens)
-    namer = Namer(collector.words, features.keys, features.matrix.sum(axis=0))
+    namer = Namer(collector.words, features.keys, features.matrix.scipy.sum(axis=0))
     is_gram = kinds_of(features.keys) < vectorizer.ngrams
     names = np.full(len(is_gram), "", object)
     names[is_gram] = namer.names(features.keys[is_gram])
-    return [{names[i]: row[i] for i in row.nonzero()[0]} for row in features.matrix.toarray()]
+    return [{names[i]: row[i] for i in row.nonzero()[0]} for row in features.matrix.scipy.toarray()]
 
 
 def keys_of(vectorizer, texts):
     features = vectorizer(texts)
-    rows = features.matrix.toarray().reshape(len(texts), features.strands, -1).sum(axis=1)
+    rows = features.matrix.scipy.toarray().reshape(len(texts), features.strands, -1).sum(axis=1)
     return [set(features.keys[row > 0].tolist()) for row in rows]
 
 
@@ -66,7 +66,7 @@ def test_spacing_and_markup_change_no_feature():
 
 def test_each_kind_has_its_own_strand():
     features = FULL(random_texts(10))
-    rows, columns = features.matrix.nonzero()
+    rows, columns = features.matrix.scipy.nonzero()
     assert (rows % FULL.kinds == kinds_of(features.keys)[columns]).all()
     assert set(rows % FULL.kinds) == set(range(FULL.kinds))
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from textnb.arrays import Flags, Floats, Indices, Keys, ranges
+from textnb.arrays import Flags, Floats, Indices, Keys, ranges, sums_at
+from textnb.bayes.compressed import Compressed
 from textnb.bayes.distribution import Distribution, Targets, Trust, take_labels
 from textnb.bayes.features import (
     CLEAR_BITS,
@@ -105,15 +105,18 @@ class Counts(Distribution[Features]):
         count = len(record.keys)
         # The score is linear in the counts: give each feature a record, and one record nothing.
         apart = (record.matrix.data, np.arange(count), np.arange(count + 1))
-        scores = self.log_likelihood(
-            Features(record.keys, sparse.csc_array(apart, (count + 1, count)))
-        )
+        scores = self.log_likelihood(Features(record.keys, Compressed(*apart, (count + 1, count))))
         rest = np.nan_to_num(scores[-1], neginf=0.0)
         return scores[:-1] - rest, rest
 
     def linear_form(self) -> tuple[Floats, Floats]:
         """With `dimensions`: the [feature, label] weights and [label] bias of the score."""
-        ones = sparse.csc_array(np.ones((1, self.size)))
+        ones = Compressed(
+            np.ones(self.size),
+            np.zeros(self.size, np.intp),
+            np.arange(self.size + 1),
+            (1, self.size),
+        )
         return self.itemize(Features(numbered_keys(self.size), ones), None)
 
     def table(self) -> Floats:
@@ -137,8 +140,8 @@ class Counts(Distribution[Features]):
             copies = own.take(matrix.indices.take(owners) * width + labels)
             counts = np.maximum(counts.take(cells) - copies * matrix.data.take(owners), 0)
             entries = (matrix.data, matrix.indices, np.arange(len(keys) + 1, dtype=np.int32))
-            matrix = sparse.csc_array(entries, shape=(matrix.shape[0], len(keys)))
-        frequencies = np.bincount(owners, counts, len(keys)).astype(np.float64, copy=False)
+            matrix = Compressed(*entries, (matrix.shape[0], len(keys)))
+        frequencies = sums_at(owners, counts, len(keys))
         if own is not None and self.floor:  # what only this record lifted over it would be gone
             frequencies *= frequencies >= self.floor
             counts *= frequencies.take(owners) > 0
@@ -153,7 +156,7 @@ class Counts(Distribution[Features]):
         if found.own is None:
             return self.size
         is_gone = ~found.is_known & (np.bincount(found.owners, minlength=len(found.keys)) > 0)
-        gone = np.bincount(found.matrix.indices, is_gone, len(found.own)).astype(np.float64)
+        gone = sums_at(found.matrix.indices, is_gone, len(found.own))
         return self.size - gone[:, None]
 
     def _label_totals(self, found: Found) -> Floats:

@@ -1,14 +1,13 @@
 """A batch of counted features, and the layout of the keys that name them.
 
-A key is 64 bits: 46 that identify the feature, 4 for its kind, and 14 left clear. Putting a record's
-number or a label in the clear bits makes one integer that a plain sort groups by feature.
+A key is 64 bits: 46 that identify the feature, 4 for its kind, and 14 left clear. Putting a
+record's number or a label in the clear bits makes one integer that a plain sort groups by feature.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from textnb.arrays import Floats, Indices, Keys
 
@@ -19,7 +18,7 @@ CLEAR = np.uint64(MAX_LABELS - 1)
 
 _DENSE_LABELS = 24  # up to here, filling in the zeros is faster than a sparse product
 
-Matrix = Any  # a SciPy sparse array or a NumPy one
+Matrix = Any  # a `Compressed`, a SciPy sparse array or a NumPy one
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +49,8 @@ def kinds_of(keys: Keys) -> Indices:
 def label_table(rows: Indices, labels: Indices, values: Floats, shape: tuple[int, int]) -> Matrix:
     """A [row, label] matrix from cells sorted by row: sparse if there are many labels."""
     if shape[1] > _DENSE_LABELS:
+        from scipy import sparse
+
         return sparse.csr_array((values, (rows, labels)), shape=shape)
     table = np.zeros(shape)
     table.ravel()[rows * shape[1] + labels] = values

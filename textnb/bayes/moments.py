@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from textnb.arrays import Floats
+from textnb.bayes.compressed import Compressed
 from textnb.bayes.distribution import Targets
 from textnb.bayes.histogram import without
 
@@ -26,7 +26,7 @@ class Moments:
         count = len(data)
         weights = np.ones(count) if targets.weights is None else targets.weights
         members = (weights, targets.labels, np.arange(count + 1))
-        by_label = sparse.csc_array(members, shape=(targets.n_labels, count))
+        by_label = Compressed(*members, (targets.n_labels, count))
         is_missing = np.isnan(data)
         if is_missing.any():
             data, counts = np.where(is_missing, 0.0, data), by_label @ ~is_missing

@@ -35,7 +35,7 @@ def within_budget(engine: Engine) -> Engine:
 
 
 def _favouring_words(keys: Keys, counts: Floats) -> Floats:
-    return counts + 4.0 * (kinds_of(keys) == 0)
+    return np.where(kinds_of(keys) == 0, counts + 4, counts)
 
 
 def _keeping(

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices
+from textnb.arrays import Floats, Indices, sums_at
 from textnb.bayes.counts import Found
 from textnb.bayes.distribution import Evidence, Trust
 from textnb.bayes.features import Features, kinds_of
@@ -38,7 +38,7 @@ class Ratios(Multinomial):
         values = found.matrix.data.take(found.owners) * scales.take(rows)
         size = scales.size * _BANDS * found.n_labels
         sums = np.stack(
-            [np.bincount(places, values * shape, size) for shape in self._shapes(found)], -1
+            [sums_at(places, values * shape, size) for shape in self._shapes(found)], -1
         )
         sums = sums.reshape(len(scales), -1, found.n_labels, _SHAPES).swapaxes(1, 2)
         return Evidence(sums.reshape(len(scales), found.n_labels, -1), known * scales)
@@ -72,7 +72,7 @@ class Ratios(Multinomial):
         the evidence zero wherever the count is.
         """
         counts = found.counts * self._to_equal_size(found)
-        everywhere = np.bincount(found.owners, counts).take(found.owners) + 1
+        everywhere = sums_at(found.owners, counts).take(found.owners) + 1
         per_other_label = np.log(found.n_labels - 1)
         ratio = np.log((counts + 1) / (everywhere - counts)) + per_other_label
         unseen = per_other_label - np.log(everywhere)
@@ -110,10 +110,11 @@ class Ratios(Multinomial):
 
 def _bands(found: Found) -> Indices:
     """Of each cell's feature."""
-    return _BAND_OF.take(found.frequencies.take(found.owners).astype(np.intp), mode="clip")
+    frequencies = found.frequencies.take(found.owners)
+    bands: Indices = _BAND_OF.take(frequencies.astype(np.intp), mode="clip")
+    return bands
 
 
 def _lengths(found: Found) -> Floats:
     """The number of features in each strand."""
-    lengths: Floats = np.bincount(found.matrix.indices, found.matrix.data, found.matrix.shape[0])
-    return lengths
+    return sums_at(found.matrix.indices, found.matrix.data, found.matrix.shape[0])

@@ -43,7 +43,8 @@ class Tickets:
         by_level = before.argsort(kind="stable")
         is_over = costs[by_level].cumsum() > budget
         level = before[by_level][is_over].min(initial=np.inf)
-        return order[before <= level]
+        winners: Indices = order[before <= level]
+        return winners
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def left_out(engine: Engine, weighted: bool, table: Table, own: Floats, tickets:
         margins=margins.clip(-6e4, 6e4).astype(np.float16),
         amounts=amounts.astype(np.float32),
         model_sizes=np.full(count, engine.examples.sum()),
-        scores=scores[examples[:, None], rivals],
+        scores=scores[examples[:, None], rivals].astype(np.float64),
     )
 
 

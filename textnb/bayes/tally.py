@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.arrays import Flags, Floats, Indices, Keys, ranges, run_lengths, run_starts
+from textnb.arrays import Flags, Floats, Indices, Keys, ranges, run_lengths, run_starts, sums_at
+from textnb.bayes.compressed import Compressed
 from textnb.bayes.distribution import Targets, take_labels
 from textnb.bayes.features import CLEAR, Features, kinds_of, label_table
 from textnb.parallel import in_threads
@@ -38,18 +39,24 @@ class Tally:
         """A tally of these cells, with as many kinds and, unless given, labels."""
         kinds, width = len(self.totals), n_labels or self.totals.shape[1]
         places = kinds_of(cells) * width + labels_of(cells)
-        totals = np.bincount(places, counts, kinds * width).reshape(kinds, width)
+        totals = sums_at(places, counts, kinds * width).reshape(kinds, width)
         size = int(np.count_nonzero((cells[1:] ^ cells[:-1]) > CLEAR)) + bool(len(cells))
-        return Tally(cells, counts, totals.astype(np.float64), size)
+        return Tally(cells, counts, totals, size)
 
     def gather(self, features: Features, targets: Targets) -> "Tally":
         weights = np.ones(features.records) if targets.weights is None else targets.weights
         rows, width = features.records * features.strands, targets.n_labels
         labels, weights = targets.labels.repeat(features.strands), weights.repeat(features.strands)
-        sums = features.matrix.T @ label_table(np.arange(rows), labels, weights, (rows, width))
+        matrix, members = (
+            features.matrix,
+            label_table(np.arange(rows), labels, weights, (rows, width)),
+        )
+        is_ours = isinstance(matrix, Compressed)
+        sums = matrix.transposed_times(members) if is_ours else matrix.T @ members
         if isinstance(sums, np.ndarray):
-            places = (sums.ravel() != 0).nonzero()[0]
-            counts, columns = sums.ravel().take(places), places // width
+            sums = sums.ravel()
+            places = (sums != 0).nonzero()[0]
+            counts, columns = sums.take(places), places // width
             labels = places - columns * width
         else:
             sums = sums.tocsr().sorted_indices().tocoo()
@@ -151,4 +158,4 @@ def summed(cells: Keys, counts: Floats) -> tuple[Keys, Floats]:
     starts = run_starts(cells)
     runs = np.zeros(len(cells), np.intp)
     runs[starts[1:]] = 1
-    return cells.take(starts), np.bincount(runs.cumsum(), counts.take(order)).astype(np.float64)
+    return cells.take(starts), sums_at(runs.cumsum(), counts.take(order))

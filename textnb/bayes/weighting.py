@@ -7,8 +7,10 @@ of its own. A ridge holds the corrections back, so a few examples move only the 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textnb.arrays import Floats
 from textnb.bayes import softmax
@@ -44,7 +46,7 @@ def fit_weights(engine: Engine, sample: Sample) -> tuple[Weights, Sample]:
     contrasts = basis[sample.rivals] - basis[sample.labels][:, None]
     by_label = (traits[:, None, :, None] * contrasts[:, :, None]).reshape(*sample.rivals.shape, -1)
 
-    blocks = [broad_margins, margins, by_label]
+    blocks: list[NDArray[np.floating[Any]]] = [broad_margins, margins, by_label]
     ends = np.cumsum([block.shape[2] for block in blocks])
     fixed_ridges = np.zeros(ends[-1])
     fixed_ridges[0], fixed_ridges[ends[1] : ends[1] + basis.shape[1]] = _SCALE_RIDGE, _BIAS_RIDGE

@@ -138,7 +138,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 def _compact(batch: Features) -> Features:
     """Batches wait until all are counted, and fresh memory costs as much as the counting."""
     batch.matrix.data = batch.matrix.data.astype(np.int32)
-    return batch
+    return Features(batch.keys, batch.matrix.scipy)
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:

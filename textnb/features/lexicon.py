@@ -51,7 +51,7 @@ def counted_words(words: list[bytes], tallies: Iterable[Tally]) -> list[bytes]:
     order, is_counted = keys.argsort(), np.zeros(len(keys), np.bool_)
     for tally in tallies:
         is_counted[order[tally.find(keys[order])[1]]] = True
-    return list(compress(words, is_counted.reshape(2, -1).any(axis=0).tolist()))
+    return list(compress(words, is_counted[: len(words)] | is_counted[len(words) :]))
 
 
 class Namer:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from textnb.arrays import Keys, run_lengths, run_starts
+from textnb.bayes.compressed import Compressed
 from textnb.bayes.features import CLEAR, CLEAR_BITS, KIND_BITS, MAX_RECORDS, Features
 from textnb.features import grams, negation
 from textnb.features.stemming import stemmed
@@ -72,7 +72,7 @@ class Vectorizer:
         columns = run_starts(entries)
         pointers = np.empty(len(columns) + 1, np.int32)
         pointers[:-1], pointers[-1] = columns, len(entries)
-        matrix = sparse.csc_array((values, rows, pointers), shape=(texts * strands, len(columns)))
+        matrix = Compressed(values, rows, pointers, (texts * strands, len(columns)))
         return Features(entries.take(columns), matrix, strands)
 
     def __call__(self, texts: Sequence[str]) -> Features:

@@ -89,12 +89,12 @@ def _count_batch(
     weights = None if examples.weight == 1 else np.full(len(examples), examples.weight)
     targets = Targets(positions_in(labels, examples.labels), len(labels), weights)
     tokens, costs = schema.tokens(records), np.zeros(len(examples))
-    for column in tokens.values():
+    for name, column in tokens.items():
         collector.add(column)
-        costs += np.diff(column.bounds)
+        costs += np.diff(column.bounds) * (2 if schema.vectorizers[name].cues else 1)
     digests = draws = schema.digests(records, tokens)
     if not schema.groups_repeats:
-        draws = mix(digests + np.arange(before, before + len(examples), dtype=np.uint64))
+        draws = mix((digests.view(np.int64) + before + np.arange(len(examples))).view(np.uint64))
     tickets = Tickets(digests, draws, targets.labels, costs.clip(LEAST_COST, MOST_COST))
     return Lesson(
         blank.gather(schema.table(records, tokens), labels, targets),

@@ -19,7 +19,7 @@ from textnb.model.schema import Schema
 from textnb.parallel import in_threads
 
 _COEFFICIENTS = 8_000_000  # features times problems; the rarest features go to stay within it
-_C = 1.0
+_C = 3.0  # rows of length one want more than the usual 1
 _SVM_SHARE = 0.25  # of each weight, the rest being the mean weight: the paper's beta
 _HELD_OUT = 5  # one example in this many calibrates the scores and estimates the accuracy
 _BLOCK = 1000
@@ -72,7 +72,7 @@ def _matrix(schema: Schema, examples: Reservoir, vocabularies: dict[str, Keys]) 
             features = table[name]
             places = keys.searchsorted(features.keys).astype(np.int32)
             is_kept = np.append(keys, np.uint64(0))[places] == features.keys
-            kept = features.matrix[:, is_kept].tocsr()
+            kept = features.matrix.scipy[:, is_kept].tocsr()
             values = kept.data * unit_scales(features).repeat(np.diff(kept.indptr))
             entries = (values, places[is_kept][kept.indices], kept.indptr)
             parts.append(sparse.csr_array(entries, shape=(len(rows), len(keys))))
