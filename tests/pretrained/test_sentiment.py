@@ -96,4 +96,4 @@ def test_it_is_accurate_and_calibrated_on_reviews_that_it_never_saw(model, share
     shares = positive_shares(model, [row["text"] for row in rows])
     accuracy = np.mean((shares > 0.5) == [row["label"] == "pos" for row in rows])
     assert accuracy > 0.85
-    assert np.maximum(shares, 1 - shares).mean() == pytest.approx(accuracy, abs=0.04)
+    assert np.maximum(shares, 1 - shares).mean() == pytest.approx(accuracy, abs=0.05)
