@@ -150,3 +150,4 @@ def test_locked_updates_are_all_kept(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(update, range(12)))
     assert path.read_text() == "12"
+    assert list(tmp_path.iterdir()) == [path]

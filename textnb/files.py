@@ -75,11 +75,17 @@ def locked(path: StrPath) -> Iterator[None]:
 
     # The file itself is replaced by each update, so it cannot carry the lock.
     target = Path(os.path.realpath(path))
+    lock = target.with_name(f".{target.name}.lock")
     with ExitStack() as stack:
         with explaining_write_errors(path):
             target.parent.stat()  # filelock would create a mistyped folder
-            stack.enter_context(FileLock(target.with_name(f".{target.name}.lock")))
-        yield
+            stack.enter_context(FileLock(lock))
+        try:
+            yield
+        finally:
+            # While it is still held: a waiter then sees that it is gone, and makes another.
+            with suppress(OSError):
+                lock.unlink()
 
 
 def _open_stream(path: StrPath) -> BinaryIO | None:
