@@ -25,6 +25,14 @@ def main() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, report what went wrong in one line, and return the exit status."""
+    if list(arguments[:1]) == ["filter"]:
+        from textnb.cli.filter import guarding_mail
+
+        return guarding_mail(_run, arguments)
+    return _run(arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     import click
 
     from textnb.cli.common.console import notify

@@ -11,7 +11,7 @@ from textnb.cli.common.console import notify, working
 from textnb.cli.common.guards import check_results_output
 from textnb.cli.common.inputs import Input, record_options
 from textnb.cli.common.models import optional_model, with_models
-from textnb.cli.common.options import results_options, subcommand
+from textnb.cli.common.options import rate_option, results_options, subcommand
 from textnb.cli.train import for_workers, scheduler_option
 from textnb.errors import OptionError
 from textnb.report.summaries import records, shares
@@ -40,6 +40,7 @@ _MOSTLY_UNKNOWN = 0.4  # a related language shares names and short words with th
 @click.option(
     "--min-confidence", default=0.0, metavar="P", help="Call predictions below P (0 to 1) unsure."
 )
+@rate_option
 @scheduler_option
 @record_options
 def command(
@@ -48,6 +49,7 @@ def command(
     output: str | None,
     format: str | None,
     min_confidence: float,
+    max_false_positive_rate: float | None,
     scheduler: str | None,
 ) -> None:
     """Predict a label for each text, row or message.
@@ -67,7 +69,7 @@ def command(
         open_results(output, format, source.is_several) as results,
     ):
         for batch, predictions in _scored(source, model_name, scheduler):
-            columns = predictions.columns(min_confidence)
+            columns = predictions.columns(min_confidence, max_false_positive_rate)
             is_table = results.format == "table"
             results.write(columns, batch, _shown(batch, source) if is_table else None)
             totals.update(columns.get("verdict", columns["prediction"]))

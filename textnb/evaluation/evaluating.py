@@ -11,6 +11,7 @@ from textnb.bayes.distribution import take_labels
 from textnb.bayes.engine import log_odds, positions_in, posterior
 from textnb.errors import Notify, OptionError, TextnbError
 from textnb.evaluation.dataset import Dataset, as_table, with_labels
+from textnb.evaluation.mail import Judged, by_arrival
 from textnb.evaluation.metrics import Evaluation
 from textnb.evaluation.splits import fold_numbers, holdout
 from textnb.features.label_column import listed
@@ -29,6 +30,7 @@ Write = Callable[[dict[str, Any], Batch], None]
 Trial = tuple[Lesson, Indices]  # what to train on, and the rows to test
 
 _FOLDS = 5
+_RATE = "max_false_positive_rate"  # the one setting that a finished model can take
 
 
 def evaluate(
@@ -54,6 +56,8 @@ def evaluate(
     course = course_for(data, labels, rest)
     if model is not None:
         state = (model if isinstance(model, Model) else load(model)).state
+        if _RATE in options:
+            state = state.with_false_positive_rate(options[_RATE])
         return _of_model(state, course, keep, write)
     dataset = Dataset.of(course, course.schema(settings))
     check_labels(names := set(dataset.examples.labels))
@@ -65,13 +69,14 @@ def evaluate(
         trials, split = _folds(dataset, folds or _FOLDS, seed or 0, course.notify)
     else:
         trials, split = _holdout(dataset, test_size, seed or 0, course.notify)
-    return _of_trials(dataset, trials, split, keep, write)
+    result = _of_trials(dataset, trials, split, keep, write)
+    return replace(result, by_arrival=by_arrival(dataset)) if result.mail else result
 
 
 def _check_options(
     model: object, folds: int | None, test_size: float | None, seed: int | None, options: Any
 ) -> None:
-    training = [name for name in options if name in {field.name for field in fields(Settings)}]
+    training = [name for name in options if name in {f.name for f in fields(Settings)} - {_RATE}]
     splitting = {"folds": folds, "test_size": test_size, "seed": seed}
     training += [name for name, value in splitting.items() if value is not None]
     if model is not None and training:
@@ -93,13 +98,15 @@ def _of_model(state: State, course: Course, keep: bool, write: Write | None) -> 
 
     truth: list[str] = []
     sources: list[str] = []
-    scores, records = [], []
+    scores, records, judged = [], [], Judged()
     labelled = with_labels(course, state.schema, course.columns.text)
     for batch, places, examples, found in in_threads(scored, labelled):
         truth += examples.labels
         sources += examples.sources
         scores.append(found)
         records += [examples.records] * keep
+        if batch.kind == "mail":
+            judged.add(state, found, examples.labels)
         if write:
             write(_predictions(state.engine.labels, examples, found), as_table(batch, places))
     known = state.engine.labels
@@ -112,6 +119,7 @@ def _of_model(state: State, course: Course, keep: bool, write: Write | None) -> 
         )
     table = _for_labels(np.concatenate(scores), known, labels)
     result = Evaluation(labels, positions_in(labels, truth), table, sources, {}, unknown)
+    result = replace(result, mail=judged.figures())
     if not keep:
         return result
     scored_by = np.zeros(len(truth), np.intp)
@@ -165,12 +173,15 @@ def _of_trials(
     scores, scored_by = np.empty((len(dataset), len(labels))), np.full(len(dataset), -1)
     states: list[State | None] = []
     unknown: set[str] = set()
+    judged = Judged()
     for number, (lesson, rows) in enumerate(trials):
         known = lesson.engine.labels
         state = taught(dataset.schema, lesson) if len(known) > 1 else None
         found = dataset.scores(state, rows) if state else np.zeros((len(rows), 1))
         scores[rows] = _for_labels(found, known, labels)
         scored_by[rows] = number
+        if state and len(dataset.arrivals):
+            judged.add(state, found, dataset.examples.take(rows).labels)
         unknown |= {*labels} - {*known}
         states += [state] * keep
     rows = np.flatnonzero(scored_by >= 0)
@@ -179,6 +190,7 @@ def _of_trials(
         write(_predictions(labels, tested, scores), as_table(dataset.originals, rows))
     truth = positions_in(labels, tested.labels)
     result = Evaluation(labels, truth, scores, tested.sources, split, tuple(sorted(unknown)))
+    result = replace(result, mail=judged.figures())
     if not keep:
         return result
     return replace(result, records=tested.records, states=states, scored_by=scored_by[rows])

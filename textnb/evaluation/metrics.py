@@ -9,6 +9,7 @@ import numpy as np
 
 from textnb.arrays import Floats, Indices
 from textnb.bayes.engine import log_sum_exp
+from textnb.evaluation.mail import MailFigures
 from textnb.model.records import Records
 from textnb.model.state import State
 
@@ -32,6 +33,9 @@ class Evaluation:
     records: Records | None = field(default=None, repr=False)
     states: Sequence[State | None] = field(default=(), repr=False)
     scored_by: Indices | None = field(default=None, repr=False)
+    # Of mail with a label `spam`: the verdicts on these examples, and on the newest mail.
+    mail: MailFigures | None = None
+    by_arrival: MailFigures | None = None
 
     @property
     def examples(self) -> int:
@@ -103,6 +107,8 @@ class Evaluation:
             "per_label": self.per_label,
             "unknown_labels": list(self.unknown_labels),
             **self.split,
+            **(vars(self.mail) if self.mail else {}),
+            **({"by_arrival": vars(self.by_arrival)} if self.by_arrival else {}),
         }
 
     @cached_property

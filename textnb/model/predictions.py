@@ -56,8 +56,8 @@ class Predictions:
             found.append(np.bincount(column.tally.find(keys)[1], minlength=len(keys)) == 0)
         return np.concatenate(found)
 
-    def columns(self, min_confidence: float = 0.0) -> dict[str, Any]:
-        """As `output.Results.write` takes them."""
+    def columns(self, min_confidence: float = 0.0, rate: float | None = None) -> dict[str, Any]:
+        """As `output.Results.write` takes them. `rate` overrules the model's of false positives."""
         best, probabilities = self.scores.argmax(axis=1), posterior(self.scores)
         confidence = probabilities.max(axis=1)
         names = np.array([*self.labels, UNSURE], object)
@@ -69,7 +69,8 @@ class Predictions:
             "probabilities": (self.labels, probabilities),
         }
         is_mail = self.inputs.identities is not None or isinstance(self.inputs, MailAsText)
-        if is_mail and (judge := self.state.judge):
+        state = self.state if rate is None else self.state.with_false_positive_rate(rate)
+        if is_mail and (judge := state.judge):
             verdicts = judge.verdicts(judge.spam_odds(self.scores))
             columns["verdict"] = np.where(confidence < min_confidence, UNSURE, verdicts).tolist()
         return columns

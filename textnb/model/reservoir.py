@@ -16,6 +16,7 @@ from textnb.parallel import in_threads
 # A sample's cost is in tokens. It holds 8,000 short examples, and never fewer than 200 long ones.
 LEAST_COST, MOST_COST = 250, 10_000
 _BUDGET = 8000 * LEAST_COST
+_LEAST_MAIL_BUDGET, _MAIL_COST = 3_000_000, 100  # about 6,000 messages, or a fifth of them
 _BLOCK_COST = 150_000  # scored together by one thread
 _MANY_LABELS = 25  # from here, scoring slows with each label, so the sample and its blocks shrink
 
@@ -56,16 +57,19 @@ class Reservoir:
 
     def scored(self, schema: Schema, engine: Engine, ledger: Ledger) -> Sample:
         """Each example's evidence under an engine that has learned it, with its share left out."""
-        tickets = self._tickets_for(engine.labels)
+        tickets, records = self._tickets_for(engine.labels), self.records
+        if schema.is_mail:  # scoring is slow, so its share of the time is bounded too
+            kept = tickets.winners(max(_LEAST_MAIL_BUDGET, _MAIL_COST * engine.examples.sum()))
+            tickets, records = tickets.only(kept), records.take(kept)
 
         def score(block: Indices) -> Sample:
-            mine, table = tickets.only(block), schema.table(self.records.take(block))
+            mine, table = tickets.only(block), schema.table(records.take(block))
             own = own_share(schema, ledger.copies(mine.digests, engine.labels), mine.labels)
             return left_out(engine, schema.settings.is_weighted, table, own, mine)
 
         block_cost = _BLOCK_COST * min(_MANY_LABELS / len(engine.labels), 1)
         cuts = np.diff(tickets.costs.cumsum() // block_cost).nonzero()[0] + 1
-        return Sample.joined(list(in_threads(score, np.split(np.arange(len(self.records)), cuts))))
+        return Sample.joined(list(in_threads(score, np.split(np.arange(len(records)), cuts))))
 
     def _tickets_for(self, labels: Sequence[str]) -> Tickets:
         return replace(self.tickets, labels=positions_in(labels, self.labels)[self.tickets.labels])

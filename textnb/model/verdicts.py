@@ -1,7 +1,7 @@
 """Spam, ham or unsure: two cutoffs on the log-odds of spam, from examples that were left out.
 
 The highest ham scores thin out about exponentially. Fitting that tail gives the score that only one
-ham in a thousand passes, even from fewer than a thousand, and the fit's standard error gives the
+ham in a thousand passes, even from fewer than a thousand, and one standard error of the fit is the
 margin. Only ham enters into it, so it holds however much spam there is.
 """
 
@@ -18,8 +18,10 @@ from textnb.bayes.sample import Sample
 
 SPAM, HAM, UNSURE = "spam", "ham", "unsure"
 
-_STANDARD_ERRORS = 1.645  # a one-sided bound at 95%
-_LEAST_HAM = 3  # fewer show no tail
+# The tail is five times the usual rate. Further in, scores thin out more slowly than at the end.
+_TAIL_SHARE, _LEAST_TAIL = 0.005, 10
+_OUTLIERS = 0.001  # these may be spam that slipped in: they count as high, but not how high
+_LEAST_HAM = 4  # fewer show no tail
 _HIGHEST_HAM_CUTOFF = -1.0  # nearer to even odds, a message is unsure
 _SPAM_CALLED_HAM = 0.01  # the ham cutoff keeps this under 1%, unless more ham than...
 _HAM_CALLED_UNSURE = 0.03  # ...this would then have to be looked through
@@ -49,22 +51,17 @@ class Cutoffs:
         """From the log-odds of examples that the model hadn't seen."""
         if len(ham) < _LEAST_HAM or not len(spam):
             return None
-        # The square root lets the tail both grow and move outwards as ham is added.
-        tail = math.ceil(math.sqrt(len(ham)))
-        highest = np.sort(ham)[-tail - 1 :]
+        tail = min(max(math.ceil(_TAIL_SHARE * len(ham)), _LEAST_TAIL), len(ham) // 2)
+        highest, measured = np.sort(ham)[-tail - 1 :], tail - int(_OUTLIERS * len(ham))
+        scale = (np.minimum(highest, highest[measured]) - highest[0]).sum() / measured
         low = max(np.quantile(spam, _SPAM_CALLED_HAM), np.quantile(ham, 1 - _HAM_CALLED_UNSURE))
-        figures = (
-            highest[0],
-            np.mean(highest[1:] - highest[0]),
-            floor,
-            min(low, _HIGHEST_HAM_CUTOFF),
-        )
+        figures = highest[0], scale, floor, min(low, _HIGHEST_HAM_CUTOFF)
         return cls(len(ham), tail, *(round(float(figure), 3) for figure in figures))
 
     def spam_cutoff(self, rate: float) -> float:
         folds = math.log(self.tail / self.ham / rate)  # e-fold drops in rate beyond the start
         error = math.sqrt((1 + folds**2) / self.tail)
-        estimate = self.start + self.scale * (folds + _STANDARD_ERRORS * error)
+        estimate = self.start + self.scale * (folds + error)
         # A few ham that are all alike show a short tail. Past the rate that they can vouch for,
         # a rate ten times lower needs odds ten times higher.
         return max(estimate, self.floor + max(-math.log(rate * self.ham), 0))

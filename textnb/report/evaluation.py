@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from textnb.evaluation import Evaluation
+from textnb.evaluation.mail import LEARNED_SHARE, MailFigures
 from textnb.report.summaries import counted
 from textnb.report.terminal import Screen, plain, table
 
@@ -29,12 +30,25 @@ def blocks(result: Evaluation, screen: Screen) -> Iterator[RenderableType]:
     ]
     rows = [(name, plain(value, "bold"), plain(note, "dim")) for name, value, note in measures]
     yield table((), rows, "<><")
+    if result.mail:
+        yield _verdicts([result.mail, *filter(None, [result.by_arrival])])
 
 
 def rows(result: Evaluation) -> dict[str, list[Any]]:
     """The measures of each label, as columns."""
     measures = list(result.per_label.values())
     return {"label": list(result.labels)} | {n: [m[n] for m in measures] for n in measures[0]}
+
+
+def _verdicts(splits: list[MailFigures]) -> RenderableType:
+    rows = [
+        ["ham marked spam", *(f"{s.ham_marked_spam:,} of {s.ham:,}" for s in splits)],
+        ["spam missed", *(f"{s.spam_missed:,} of {s.spam:,}" for s in splits)],
+        ["unsure", *(f"{s.unsure:,} of {s.ham + s.spam:,}" for s in splits)],
+        ["1-AUC", *("-" if s.one_minus_auc is None else f"{s.one_minus_auc:.3%}" for s in splits)],
+    ]
+    header = ("verdicts", "as above", f"newest {1 - LEARNED_SHARE:.0%} by arrival")
+    return table(header[: 1 + len(splits)], rows, "<" + ">" * len(splits))
 
 
 def _split(split: dict[str, Any]) -> str:

@@ -21,6 +21,12 @@ _DEFAULT_NOTICES = {
 }
 
 
+def default_model(name: str) -> str:
+    """Say that a built-in model stands in for -m."""
+    notify(_DEFAULT_NOTICES[name])
+    return name
+
+
 def with_models(
     name: str | None, batches: Iterable["Batch"]
 ) -> Iterator[tuple["Model", Iterable["Batch"]]]:
@@ -33,6 +39,5 @@ def with_models(
     loaded: dict[str, Model] = {}
     for default, run in groupby(batches, lambda b: "spam" if b.kind == "mail" else "sentiment"):
         if default not in loaded:
-            loaded[default] = load(default)
-            notify(_DEFAULT_NOTICES[default])
+            loaded[default] = load(default_model(default))
         yield loaded[default], run

@@ -89,6 +89,14 @@ def output_option(help: str, metavar: str = "FILE", required: bool = False) -> D
     return click.option("-o", "--output", type=PATH, metavar=metavar, required=required, help=help)
 
 
+rate_option = click.option(
+    "--max-false-positive-rate",
+    type=float,
+    metavar="RATE",
+    help="The share of good mail that may get the verdict spam. By default, the model's own.",
+)
+
+
 def top_option(default: int, help: str) -> Decorator:
     return click.option(
         "--top", type=click.IntRange(0), default=default, show_default=True, metavar="N", help=help
