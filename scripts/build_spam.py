@@ -1,0 +1,251 @@
+"""Build the built-in `spam` model from the public corpora and spam_examples.tsv.
+
+python -m scripts.build_spam            writes textnb/pretrained/spam.tnb
+python -m scripts.build_spam --measure  prints the table in its card, spam.md
+
+It is a model of texts, so reads a mail's subject and body: the corpora's headers and markup are
+those of 2002, and would only tell old mail from new.
+"""
+
+import argparse
+import csv
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+import textnb
+from scripts.benchmarks.corpora import ROOT, Corpus, corpus_path, read_corpus
+from scripts.benchmarks.tables import print_table
+from textnb.arrays import Floats, Indices, Keys
+from textnb.bayes.counts import Counts
+from textnb.bayes.engine import Engine, Table, positions_in
+from textnb.bayes.pruning import pruned
+from textnb.bayes.sample import Sample, Tickets, left_out
+from textnb.bayes.tally import Tally, labels_of
+from textnb.bayes.weighting import fit_weights
+from textnb.features.lexicon import counted_words
+from textnb.features.mail.fields import MAX_PART_CHARACTERS
+from textnb.model.lesson import count
+from textnb.model.options import course_for
+from textnb.model.records import Records
+from textnb.model.verdicts import HAM, SPAM, UNSURE, Cutoffs
+from textnb.sources import read
+
+TARGET = ROOT / "textnb" / "pretrained" / "spam.tnb"
+LABELS = (HAM, SPAM)
+TEMPLATES, WRITTEN = "templates and newsletter", "written examples"
+# Each source's share of a label. Modern mail is scarce, and counts for more than its number.
+SAYS = {"SpamAssassin": 3, "Enron": 3, "SMS": 2, TEMPLATES: 2, WRITTEN: 2}
+# Prose that is no mail, counted as ham so that talk of shopping or computers isn't spam by itself.
+PROSE = {
+    "reviews": [f"reviews/{name}" for name in ("android-apps", "blitzer-electronics", "clothing")],
+    "newsgroups": ["text/20news-train"],
+}
+PROSE_SAY, PROSE_TEXTS = 2, 2000  # texts of each corpus
+# The cutoffs come from these, which are mail as it was sent; Enron's lost its case and spacing.
+WHOLE_MAIL = ("SpamAssassin", TEMPLATES, WRITTEN)
+FALSE_POSITIVE_RATE = 0.005  # at one in a thousand, a model this general would catch little
+
+# A feature this widespread is a turn of phrase, and points to no person, firm or list.
+LEAST_MESSAGES, LEAST_SOURCES = 10, 2
+LEAST_WRITTEN = 2  # these are about nobody
+MAX_FEATURES = 200_000
+MAX_BYTES = 5_000_000
+LABEL_WEIGHT = 10_000  # about half of all the messages
+PRIOR = 0.25  # of spam: in doubt, a message is ham
+FITTED = 500  # messages of each label in each source
+
+_BLANK = textnb.train(LABELS, LABELS, ngrams=2, max_false_positive_rate=FALSE_POSITIVE_RATE).state
+[_NAME] = _BLANK.engine.columns
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    corpus: Corpus
+    tally: Tally
+    words: frozenset[bytes]
+    probe: Table  # some of its messages, to fit the weights and cutoffs on
+    probe_labels: Indices
+
+    def counts(self, vocabulary: Keys) -> Floats:
+        """[feature, label]"""
+        counts = np.zeros((len(vocabulary), len(LABELS)))
+        cells, features = self.tally.find(vocabulary)
+        counts[features, labels_of(self.tally.cells[cells])] = self.tally.counts[cells]
+        return counts
+
+
+def read_mail(**names: str) -> Corpus:
+    """A mailbox for each label, as the model will see its messages."""
+    inputs = [f"{label}={corpus_path(f'mail/{name}.mbox.gz')}" for label, name in names.items()]
+    corpus = Corpus([], [])
+    for batch, records in _BLANK.schema.read(read(inputs)):
+        corpus.texts.extend(map(str, records.columns[_NAME]))
+        corpus.labels.extend(batch.labels or ())
+    return corpus
+
+
+def read_texts(name: str) -> Corpus:
+    texts, labels = read_corpus(f"text/{name}")
+    # Enron's texts were published with spaces round every mark, and with the header's name.
+    texts = [text.removeprefix("Subject: ").replace(" ' ", "'") for text in texts]
+    return Corpus([text[:MAX_PART_CHARACTERS] for text in texts], labels)
+
+
+def read_prose(names: Sequence[str]) -> Corpus:
+    texts = []
+    for name in names:
+        every = read_corpus(name).texts
+        for text in every[:: len(every) // PROSE_TEXTS + 1]:
+            body = text.partition("\n\n")[2] if "20news" in name else text
+            texts.append(body[:MAX_PART_CHARACTERS])
+    return Corpus(texts, [HAM] * len(texts))
+
+
+def read_written() -> Corpus:
+    with Path(__file__).with_name("spam_examples.tsv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return Corpus([f"{row['subject']}\n{row['body']}" for row in rows], [r["label"] for r in rows])
+
+
+def read_sources() -> list[Source]:
+    corpora = [
+        read_mail(ham="spamassassin-ham", spam="spamassassin-spam"),
+        read_texts("enron-spam-train"),
+        read_texts("sms-spam-train"),
+        read_mail(ham="modern-ham-bulk"),
+        read_written(),
+        *map(read_prose, PROSE.values()),
+    ]
+    return [_source(name, corpus) for name, corpus in zip([*SAYS, *PROSE], corpora, strict=True)]
+
+
+def _source(name: str, corpus: Corpus) -> Source:
+    lesson = count(_BLANK.schema, course_for(*corpus, {}).examples(_BLANK.schema))
+    assert lesson is not None
+    places = [np.flatnonzero(np.array(corpus.labels) == label) for label in LABELS]
+    texts, labels = corpus.take(int(p) for own in places for p in own[:: len(own) // FITTED + 1])
+    probe = _BLANK.schema.table(Records({_NAME: texts}))
+    tally = _column(lesson.engine.relabelled(LABELS)).tally
+    return Source(name, corpus, tally, lesson.words, probe, positions_in(LABELS, labels))
+
+
+def _column(engine: Engine) -> Counts:
+    column = engine.columns[_NAME]
+    assert isinstance(column, Counts)
+    return column
+
+
+def message_weights(sources: Sequence[Source]) -> Floats:
+    """[source, label]: how many times a message counts."""
+    sizes = np.array([[s.corpus.labels.count(label) for label in LABELS] for s in sources])
+    says = np.array([[SAYS.get(source.name, PROSE_SAY)] for source in sources]) * (sizes > 0)
+    weights: Floats = LABEL_WEIGHT * says / says.sum(axis=0) / sizes.clip(1)
+    return weights
+
+
+def pooled(sources: Sequence[Source]) -> Engine:
+    """The counts that are common enough to publish, each source weighted by its say."""
+    keys, messages, _ = sources[0].tally.plus([s.tally for s in sources[1:]]).by_feature()
+    vocabulary, messages = keys[messages >= LEAST_WRITTEN], messages[messages >= LEAST_WRITTEN]
+    found = np.array([source.counts(vocabulary) for source in sources])
+    is_common = (messages >= LEAST_MESSAGES) & (found.any(axis=2).sum(axis=0) >= LEAST_SOURCES)
+    is_common |= found[[s.name == WRITTEN for s in sources]].sum(axis=(0, 2)) >= LEAST_WRITTEN
+    counts = (found * message_weights(sources)[:, None]).sum(axis=0).round() * is_common[:, None]
+    cells = vocabulary[:, None] | np.arange(len(LABELS), dtype=np.uint64)
+    blank, examples = _column(_BLANK.engine), 2 * LABEL_WEIGHT * np.array([1 - PRIOR, PRIOR])
+    tally = blank.tally.holding(cells[counts > 0], counts[counts > 0])
+    engine = Engine({_NAME: replace(blank, tally=tally, records=examples)}, LABELS, examples)
+    return pruned(engine, max_features=MAX_FEATURES)
+
+
+def messages_only(sources: Sequence[Source]) -> list[Source]:
+    return [source for source in sources if source.name not in PROSE]
+
+
+def strangers(sources: Sequence[Source]) -> Iterator[Sample]:
+    """Each source's messages, scored with that whole source left out, as a user's will be."""
+    for source in messages_only(sources):
+        yield _scored(pooled([s for s in sources if s is not source]), source, np.zeros(2))
+
+
+def acquaintances(sources: Sequence[Source], engine: Engine) -> Iterator[Sample]:
+    """The large sources' messages, each with only itself left out: some mail will be like them."""
+    for source, weights in zip(sources, message_weights(sources), strict=True):
+        if source.name in SAYS and len(source.corpus.texts) > FITTED:
+            yield _scored(engine, source, weights)
+
+
+def _scored(engine: Engine, source: Source, own_weights: Floats) -> Sample:
+    labels = source.probe_labels
+    numbers = np.arange(len(labels), dtype=np.uint64)
+    tickets = Tickets(numbers, numbers, labels, np.ones(len(labels)))
+    return left_out(engine, True, source.probe, np.diag(own_weights)[labels], tickets)
+
+
+def build(sources: Sequence[Source]) -> textnb.Model:
+    engine = pooled(sources)
+    samples = [*strangers(sources), *acquaintances(sources, engine)]
+    weights, sample = fit_weights(engine, Sample.joined(samples))
+    is_mail = [s.name in WHOLE_MAIL for s in messages_only(sources) for _ in s.probe_labels]
+    words = sorted({word for source in sources for word in source.words})
+    state = replace(
+        _BLANK,
+        engine=engine,
+        weights=weights,
+        words=b"\n".join(counted_words(words, [_column(engine).tally])),
+        history=None,
+        accuracy=round(sample.only(np.arange(len(is_mail))).accuracy(engine.examples), 3),
+        cutoffs=Cutoffs.fitted(engine, sample.only(np.flatnonzero(is_mail))),
+    )
+    return textnb.Model(state)
+
+
+def measure(sources: Sequence[Source]) -> None:
+    """Each source under a model whose counts, weights and cutoffs never saw it."""
+
+    def rows() -> Iterator[list[str]]:
+        for source in messages_only(sources):
+            model = build([other for other in sources if other is not source])
+            yield from _rows(source.name, model, source.corpus)
+
+    header = ["Messages", "Label", "Count", "`spam`", "`unsure`", "`ham`", "Predicted spam"]
+    print_table("Each source left out of a rebuilt model", header, rows())
+    unseen = {
+        "Apache lists": read_mail(ham="modern-ham-lists"),
+        "Enron, test part": read_texts("enron-spam-test"),
+        "SMS, test part": read_texts("sms-spam-test"),
+    }
+    model = build(sources)
+    found = (row for name, corpus in unseen.items() for row in _rows(name, model, corpus))
+    print_table("The model itself, on messages that it never saw", header, found)
+
+
+def _rows(name: str, model: textnb.Model, corpus: Corpus) -> Iterator[list[str]]:
+    judge = model.state.judge
+    assert judge is not None
+    batches = course_for(corpus.texts, None, {}).batches
+    odds = np.concatenate([judge.spam_odds(found.scores) for _, found in model.predict(batches)])
+    for label in sorted(set(corpus.labels)):
+        own = odds[np.array(corpus.labels) == label]
+        shares = [np.mean(judge.verdicts(own) == verdict) for verdict in (SPAM, UNSURE, HAM)]
+        yield [name, label, f"{len(own):,}", *(f"{x:.1%}" for x in (*shares, np.mean(own > 0)))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Build the built-in spam model.")
+    parser.add_argument("--measure", action="store_true", help="leave each source out instead")
+    if parser.parse_args().measure:
+        return measure(read_sources())
+    build(read_sources()).save(TARGET)
+    TARGET.chmod(0o644)  # models are saved private, but this one is for everybody
+    if (size := TARGET.stat().st_size) > MAX_BYTES:
+        raise SystemExit(f"{TARGET}: {size:,} bytes is over {MAX_BYTES:,}; lower MAX_FEATURES")
+    return print(f"{TARGET}: {size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()
