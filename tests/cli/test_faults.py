@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and te
 
 
 def snapshot():
-    files = [path for path in Path().rglob("*") if path.is_file() and path.suffix != ".lock"]
+    files = [path for path in Path().rglob("*") if path.is_file()]
     return {path: path.read_bytes() for path in files}
 
 
