@@ -15,6 +15,7 @@ from textnb.filtering.rulings import Filter
 from textnb.model.records import Records
 
 SHOWN = 5
+_UNSHOWN_FIELD = "order"  # runs of header names tell a person nothing
 
 
 class _Candidate(NamedTuple):
@@ -25,7 +26,10 @@ class _Candidate(NamedTuple):
 def top_evidence(mail_filter: Filter, records: Records, odds: Floats) -> list[str]:
     """What speaks most for the side that each record's odds are on."""
     found: list[list[_Candidate]] = [[] for _ in odds]
-    for field, tokens in mail_filter.state.schema.tokens(records).items():
+    fields = mail_filter.state.schema.tokens(records)
+    if mail_filter.state.schema.is_mail:
+        del fields[_UNSHOWN_FIELD]
+    for field, tokens in fields.items():
         for row, candidate in _strongest(mail_filter, field, tokens, np.where(odds > 0, 1, -1)):
             found[row].append(candidate)
     return ["; ".join(name for _, name in sorted(own, reverse=True)[:SHOWN]) for own in found]

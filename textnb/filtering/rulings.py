@@ -16,8 +16,9 @@ from textnb.model.state import State
 from textnb.model.verdicts import HAM, SPAM, UNSURE, Judge
 from textnb.sources.records import Message
 
-# Not the spam cutoff: spam that was learned as ham raises that, and would hide beneath it.
-_STRONG_DISAGREEMENT = math.log(9)
+# Not the spam cutoff: spam that was learned as ham raises that, and would hide beneath it. These
+# odds are understated, as the message still had a say in the weights.
+_STRONG_DISAGREEMENT = math.log(4)
 
 
 @dataclass(frozen=True)

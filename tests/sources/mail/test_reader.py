@@ -281,3 +281,17 @@ def test_public_eml_and_emlx(shared, read_mail):
     apple = read_mail(shared / "formats/emlx")
     assert len(apple.messages) == 10 and apple.unclaimed == ["LICENSE"]
     assert not any(message.problem or b"<plist" in message.raw for message in apple.messages)
+
+
+@pytest.mark.parametrize("name", ["sorted", "sorted.zip"])
+@pytest.mark.parametrize(
+    ("third", "labels"),
+    [
+        ("work/2024/spam.eml", ["family", "work", "work"]),
+        ("work/Junk/c.eml", ["ham", "spam", "ham"]),
+        ("Inbox/c.eml", ["ham", "ham", "ham"]),
+    ],
+)
+def test_subfolders_are_topics_unless_one_is_a_mail_folder(export, read_mail, name, third, labels):
+    files = dict.fromkeys(["family/a.eml", "work/b.eml", third], b"From: a@b\nSubject: x\n\nHi\n")
+    assert sorted(read_mail(export(files, name)).labels) == sorted(labels)
