@@ -12,7 +12,7 @@ from textnb.cli.common.guards import check_results_output
 from textnb.cli.common.inputs import Input, record_options
 from textnb.cli.common.models import optional_model, with_models
 from textnb.cli.common.options import rate_option, results_options, subcommand
-from textnb.cli.train import for_workers, scheduler_option
+from textnb.cli.common.scheduling import for_workers, scheduler_option
 from textnb.errors import OptionError
 from textnb.report.summaries import records, shares
 

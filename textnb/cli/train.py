@@ -1,27 +1,18 @@
 """`textnb train`"""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import click
-
-from textnb.cli.common.console import advance, notify, say, working
+from textnb.cli.common.console import say, working
 from textnb.cli.common.guards import check_model_output
 from textnb.cli.common.inputs import Input, course_options
 from textnb.cli.common.options import output_option, subcommand
 from textnb.cli.common.saving import described, report_pruning
+from textnb.cli.common.scheduling import for_workers, scheduler_option
 from textnb.cli.common.settings import Training, training_options
-from textnb.errors import OptionError
 from textnb.report.summaries import records
 
 if TYPE_CHECKING:
-    from textnb.cluster import Reading
-    from textnb.features.labels import LabelMap
     from textnb.model import Model
-
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."
-)
 
 
 @subcommand(
@@ -64,20 +55,3 @@ def _trained(source: Input, training: Training, scheduler: str | None) -> "Model
     reading, settings = for_workers(source, course.label_map), Settings.of(**training.keywords())
     with Cluster(scheduler) as cluster:
         return cluster.teach(reading, course, settings)
-
-
-def for_workers(source: Input, label_map: "LabelMap | None" = None) -> "Reading":
-    """What `source.batches` would read, for a cluster to read."""
-    from textnb.cluster import Reading
-    from textnb.sources import ReadOptions
-
-    if source.strings or source.rows:
-        raise OptionError("--string and --row need no cluster; leave out --scheduler")
-    options = ReadOptions(
-        *(source.lines, source.encoding, source.separator, source.header, source.sheet),
-        keep_tables=bool(source.label or source.text or source.columns or source.types),
-        show_mail_labels=bool(label_map),
-    )
-    if label_map:
-        options = replace(options, label_rule=label_map.find)
-    return Reading(source.paths, options, notify, advance, source.records_read)

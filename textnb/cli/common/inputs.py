@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from textnb.features.labels import LabelMap
     from textnb.model.schema import Schema
     from textnb.model.teaching import Course
-    from textnb.sources import Batch
+    from textnb.sources import Batch, ReadOptions
 
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
@@ -83,15 +83,18 @@ class Input:
 
         return with_text(batch, schema, self.text)
 
-    def _batches(self, label_map: "LabelMap | None") -> Iterator["Batch"]:
-        from textnb.sources import ReadOptions, from_row, from_string, read
-        from textnb.sources.inputs import split_label
+    def read_options(self, label_map: "LabelMap | None") -> "ReadOptions":
+        from textnb.sources import ReadOptions
 
         options = ReadOptions(self.lines, self.encoding, self.separator, self.header, self.sheet)
         names_columns = bool(self.label or self.text or self.columns or self.types)
         options = replace(options, keep_tables=names_columns, show_mail_labels=bool(label_map))
-        if label_map:
-            options = replace(options, label_rule=label_map.find)
+        return replace(options, label_rule=label_map.find) if label_map else options
+
+    def _batches(self, label_map: "LabelMap | None") -> Iterator["Batch"]:
+        from textnb.sources import from_row, from_string, read
+        from textnb.sources.inputs import split_label
+
         uses_stdin = any(split_label(argument)[1] == "-" for argument in self.paths)
         if uses_stdin and sys.stdin and sys.stdin.isatty():
             end = "Ctrl-Z and Enter" if os.name == "nt" else "Ctrl-D"
@@ -100,7 +103,7 @@ class Input:
             sys.stdin = io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read()))
         if self.paths:
             progress = console.advance if console.shows_progress() else None
-            yield from read(self.paths, options, console.notify, progress)
+            yield from read(self.paths, self.read_options(label_map), console.notify, progress)
         for text in self.strings:
             yield replace(from_string(text), labels=[self.label] if self.label else None)
         yield from map(from_row, self.rows)
