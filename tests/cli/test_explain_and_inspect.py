@@ -1,3 +1,4 @@
+import gzip
 import json
 import re
 from collections import Counter
@@ -84,3 +85,10 @@ def test_the_walking_example_is_worked_as_in_a_textbook(cli):
     shown = cli("explain -m m.tnb --row Age=30,Salary=40").out
     walks = [cells(shown, step)[1] for step in ("prior ", "likelihood", "evidence", "posterior")]
     assert walks == ["10/30 = 0.3333", "3/10 = 0.3", "4/30 = 0.1333", "0.75"]
+
+
+@pytest.mark.parametrize(("name", "format"), [("r.json.gz", "json"), ("r.txt.gz", "table")])
+def test_a_report_named_gz_is_compressed(cli, model, name, format):
+    cli(f"inspect m.tnb -o {name}")
+    with gzip.open(name, "rt", encoding="utf-8") as file:
+        assert file.read() == cli(f"inspect m.tnb --format {format}").out

@@ -63,17 +63,28 @@ def open_results(
     path = None if path == "-" else path
     name = "standard output" if path is None else str(path)
     with explaining_write_errors(name), ExitStack() as stack:
-        file = stack.enter_context(_standard_output() if path is None else replacing(path))
-        format = format or ("table" if path is None and file.isatty() else _format_of(name))
+        file = stack.enter_context(_standard_output() if path is None else open_file(path))
+        format = format or ("table" if path is None and file.isatty() else format_of(name, "csv"))
         if format in ("xlsx", "parquet") and file.isatty():
             raise TextnbError(f"{format} cannot be shown on a terminal; add -o FILE.{format}")
-        if name.lower().endswith(".gz"):
-            file = stack.enter_context(_compressing(file))
         spool = Spool(stack.enter_context(SpooledTemporaryFile(_SPOOL_MEMORY)))
         writer = _writer(format, file, name, spool, several_inputs)
         yield Results(file, format, writer)
         writer.finish()
         file.flush()
+
+
+@contextmanager
+def open_file(path: StrPath) -> Iterator[BinaryIO]:
+    """Like `replacing`, but compressed if the name ends in .gz."""
+    is_gzip = str(path).lower().endswith(".gz")
+    with replacing(path) as file, _compressing(file) if is_gzip else nullcontext(file) as outer:
+        yield outer
+
+
+def format_of(name: str, default: str) -> str:
+    """The format that a file's extension stands for."""
+    return _EXTENSIONS.get(PurePath(name.lower().removesuffix(".gz")).suffix, default)
 
 
 def _standard_output() -> AbstractContextManager[BinaryIO]:
@@ -83,10 +94,6 @@ def _standard_output() -> AbstractContextManager[BinaryIO]:
         return nullcontext(buffer)
     # Python's own would report a failure again at exit or, if unbuffered, hide a partial write.
     return open(buffer.fileno(), "wb", closefd=False)
-
-
-def _format_of(name: str) -> str:
-    return _EXTENSIONS.get(PurePath(name.lower().removesuffix(".gz")).suffix, "csv")
 
 
 def _compressing(file: BinaryIO) -> BinaryIO:

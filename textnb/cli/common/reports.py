@@ -5,12 +5,9 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from textnb.cli.common.console import put
-from textnb.cli.common.options import REPORT_FORMATS
-from textnb.files import replacing
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -31,12 +28,11 @@ def write_reports(
     output: str | None, format: str | None, reports: Iterable[Report], is_list: bool = False
 ) -> None:
     """With `is_list` there may be any number, so their JSON is an array."""
-    from textnb.output import open_results
+    from textnb.output.destination import format_of, open_file, open_results
     from textnb.output.escaping import utf8
 
     output = None if output == "-" else output
-    extension = PurePath(output or "").suffix[1:].lower()
-    format = format or (extension if extension in REPORT_FORMATS else "table")
+    format = format or format_of(output or "", "table")
     if format not in ("table", "json", "jsonl"):
         with open_results(output, format) as results:
             for report in reports:
@@ -50,7 +46,7 @@ def write_reports(
         for piece in pieces:
             put(piece)
     else:
-        with replacing(output) as file:
+        with open_file(output) as file:
             file.writelines(map(utf8, pieces))
 
 
