@@ -326,3 +326,42 @@ def test_the_fast_split_reads_what_csv_wrote(rows, line_end, cut):
     blocks = filter(None, ["".join(lines[:cut]), "".join(lines[cut:])])
     assert regular_rows.split_regular(text, Dialect(","))[1:] == (len(text), len(lines))
     assert [row for chunk in row_chunks("", blocks, Dialect(",")) for row in chunk] == rows
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["pos", "great"], ["neg", "awful"]],
+        [["spam", "Win money"], ["ham", "see you"], ["ham", "ok"]],
+        [["feedback", "love the app"], ["bug", "it crashes"], ["feedback", "fine by me"]],
+    ],
+)
+def test_the_first_labelled_line_is_no_header(save, rows):
+    assert table(save(as_csv(rows, delimiter="\t"), "data.txt")) == [HEADER, *rows]
+
+
+def test_labelled_lines_may_have_an_unfamiliar_header(save):
+    rows = [["Satz", "Klasse"], *([f"Das ist Satz {n}", "ab"[n % 2]] for n in range(8))]
+    assert table(save(as_csv(rows, delimiter="\t"), "data.txt")) == rows
+
+
+def test_a_doubtful_name_of_a_lone_column_is_pointed_out(save):
+    notices = []
+    table(save("Great product\nawful\n"), notices)
+    assert "'Great product'" in notices[0]
+    assert "--no-header" in notices[0]
+
+
+def test_a_lone_column_is_not_split_at_its_commas(save):
+    lines = ["Review", "Great, really good", "awful, bad", "fine, ok"]
+    assert table(save("\n".join(lines))) == [[line] for line in lines]
+
+
+def test_a_table_without_a_suffix_is_not_taken_for_one_document(save):
+    assert table(save("text\nloved it\nhated it\n", "piped")) == [
+        ["text"],
+        ["loved it"],
+        ["hated it"],
+    ]
+    rows = [["Nr", "Kommentar"], ["1", "loved it a lot."]]
+    assert table(save(as_csv(rows), "piped"), keep_tables=True) == rows

@@ -19,7 +19,7 @@ from textnb.sources.headers import (
     label_and_text,
     looks_like_names,
 )
-from textnb.sources.names import is_familiar
+from textnb.sources.names import TEXT_NAMES, is_familiar
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -97,8 +97,10 @@ def unnamed_table(text: str) -> Dialect | None:
     """The dialect of a table that has no suffix to say it is one. Prose with commas has none."""
     dialect = choose_dialect(text)
     rows = dialect.sample(text)
-    if len(rows) < 2 or dialect.separator == ONE_COLUMN:
+    if len(rows) < 2:
         return None
+    if dialect.separator == ONE_COLUMN:
+        return dialect if rows[0][0] in TEXT_NAMES else None
     width, count = Counter(map(len, rows)).most_common(1)[0]
     if width < 2:
         return None
@@ -158,8 +160,11 @@ def _fit(dialect: Dialect, rows: list[list[str]]) -> float:
     if not rows:
         return 0
     if dialect.separator == ONE_COLUMN:
-        is_named = is_familiar(rows[0][0]) and rows[0][0].islower()
-        return 1.5 if is_named else 0.7
+        if is_familiar(rows[0][0]) and rows[0][0].islower():
+            return 1.5
+        # `Reviews` may be a wider table's title, but not if every comma is a writer's.
+        is_prose = not any("," in row[0].replace(", ", "") for row in rows)
+        return 1.05 if is_familiar(rows[0][0]) and is_prose else 0.7
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0

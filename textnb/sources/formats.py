@@ -60,7 +60,8 @@ def _read_text(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[B
         from textnb.sources.rows import named_columns
 
         rows = row_chunks(path, whole_lines(blocks, path), dialect)
-        columns = named_columns(path, rows, options.header, notify)
+        is_bare = dialect.separator == "\t" and entry.suffix not in _TABLE_SUFFIXES
+        columns = named_columns(path, rows, options.header, notify, is_bare)
         return table_batches(path, columns, dialect.separator)
     if options.lines:
         return texts.line_batches(path, whole_lines(blocks, path))
@@ -76,7 +77,8 @@ def is_json(entry: Entry, start: str, options: ReadOptions) -> bool:
 def _dialect(
     entry: Entry, sample: str, separator: str | None, options: ReadOptions
 ) -> Dialect | None:
-    is_said = entry.suffix in _TABLE_SUFFIXES or options.header is not None
+    has_columns = options.keep_tables and not entry.parts and entry.suffix not in _PROSE_SUFFIXES
+    is_said = entry.suffix in _TABLE_SUFFIXES or options.header is not None or has_columns
     if separator or (is_said and not options.lines):
         return dialects.choose_dialect(sample, separator)
     if _is_document(entry) and len(entry.parts) > 1:

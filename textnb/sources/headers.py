@@ -23,12 +23,17 @@ def looks_like_names(row: Row) -> bool:
     return not any(map(_is_sentence, row))
 
 
-def find_header(rows: Sequence[Row], header: bool | None) -> tuple[int, list[str]]:
-    """Return the index of the first row of data, and the columns' names as written."""
+def find_header(
+    rows: Sequence[Row], header: bool | None, is_bare: bool = False
+) -> tuple[int, list[str]]:
+    """Return the index of the first row of data, and the columns' names as written.
+
+    A text file of labels and texts `is_bare`: it has no header unless something shows one.
+    """
     if header is not False:
         start = _after_titles(rows)
         body = [row for row in rows[start + 1 :] if not is_blank(row) and row != rows[start]]
-        if header or _is_header(rows[start], body):
+        if header or _is_header(rows[start], body, is_bare):
             return start + 1, list(rows[start])
     filled = [row for row in rows if not is_blank(row)]
     width = Counter(map(len, filled)).most_common(1)[0][0]
@@ -105,8 +110,12 @@ def _heads_next(rows: Sequence[Row], index: int) -> bool:
     return sum(map(is_familiar, following)) >= 2
 
 
-def _is_header(first: Row, body: Sequence[Row]) -> bool:
-    if any(map(is_familiar, first)) and looks_like_names(first):
+def _is_header(first: Row, body: Sequence[Row], is_bare: bool) -> bool:
+    # `feedback` or `comment` is a label, not a name, if it comes again below.
+    names = [
+        cell for at, cell in enumerate(first) if not any(cell in row[at : at + 1] for row in body)
+    ]
+    if any(map(is_familiar, names if len(first) > 1 else first)) and looks_like_names(first):
         return True
     fits_as_data = False
     for position, cell in enumerate(first):
@@ -125,5 +134,7 @@ def _is_header(first: Row, body: Sequence[Row]) -> bool:
         return False
     # Beside a label that is never seen again, a phrase is a survey's question or a long name.
     labels_repeat = len(first) > 1 and len({row[0] for row in body}) * 3 < len(body)
+    if is_bare and len(first) == 2:
+        return labels_repeat or len({row[-1] for row in body}) * 3 < len(body)
     is_phrase = len(first) <= 2 and any(len(cell.split()) > 3 and "?" not in cell for cell in first)
     return labels_repeat or (looks_like_names(first) and not is_phrase)

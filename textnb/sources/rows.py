@@ -6,23 +6,30 @@ from itertools import chain
 from textnb.errors import Notify, TextnbError
 from textnb.sources import limits
 from textnb.sources.headers import SAMPLE_ROWS, Row, distinct_names, find_header, is_blank
+from textnb.sources.names import is_familiar
 from textnb.sources.regular_rows import FlatRows
 
 
 def named_columns(
-    path: str, chunks: Iterator[Sequence[Row]], header: bool | None, notify: Notify
+    path: str,
+    chunks: Iterator[Sequence[Row]],
+    header: bool | None,
+    notify: Notify,
+    is_bare: bool = False,
 ) -> Iterator[dict[str, list[str]]]:
     """Find the header, then yield each chunk of rows as columns."""
     rows = next((rows for rows in chunks if not all(map(is_blank, rows))), None)
     if rows is None:
         return
     first = next(index for index, row in enumerate(rows) if not is_blank(row))
-    start, written = find_header(list(rows[first : first + SAMPLE_ROWS]), header)
+    start, written = find_header(list(rows[first : first + SAMPLE_ROWS]), header, is_bare)
     if len(written) > limits.COLUMNS:
         raise TextnbError(f"{path}: over {limits.COLUMNS:,} columns; check --separator")
     names = distinct_names(written)
     if not start and header is None:
         notify(f"{path}: no header, so the columns are {', '.join(names)} (else pass --header)")
+    if start and header is None and len(names) == 1 and not is_familiar(names[0]):
+        notify(f"{path}: took {names[0]!r} for the column's name (else pass --no-header)")
     if titles := sum(not is_blank(row) for row in rows[first : first + start][:-1]):
         notify(f"{path}: rows above the header, skipped: {titles}")
     for old, new in zip(written, names, strict=True):
