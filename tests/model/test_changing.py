@@ -111,3 +111,32 @@ def test_text_names_the_column_for_a_finished_model(make_reviews):
     model.learn(frame, text="title")
     assert b"zanzibar" in model.state.words
     assert model.forget(frame, text="title") == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"radius": 1}, {"min_count": 2}])
+def test_merge_ignores_the_order_of_columns(make_reviews, options):
+    texts, labels = make_reviews(300)
+    chance = np.random.RandomState(0)
+    rows = pd.DataFrame({"a": chance.randn(300), "note": texts, "b": chance.randn(300)})
+    rows = rows.assign(a=rows.a + 2 * (np.array(labels) == "pos"), title=texts[::-1], label=labels)
+    options = {"columns": ["a", "note", "b", "title"]} | options
+    first, same, turned = (
+        textnb.train(part, **options) for part in (rows[:100], rows[100:], rows.iloc[100:, ::-1])
+    )
+    expected, merged = (textnb.merge([first, other]).classify(rows) for other in (same, turned))
+    assert merged.log_odds.tolist() == pytest.approx(expected.log_odds.tolist(), rel=0.01, abs=0.01)
+
+
+def test_merge_takes_a_lone_text_column_under_any_name(make_reviews, tmp_path):
+    texts, labels = make_reviews(60)
+    textnb.train({"review": texts[30:], "label": labels[30:]}).save(tmp_path / "m.tnb")
+    merged = textnb.merge([textnb.train(texts[:30], labels[:30]), tmp_path / "m.tnb"])
+    assert statistics(merged) == statistics(textnb.train(texts, labels))
+    assert merged.forget(texts[30:], labels[30:]) == 30
+
+
+def test_learn_points_out_new_labels(make_reviews):
+    model, notices = textnb.train(*make_reviews(20)), []
+    model.learn("fine", "pos", notify=notices.append)
+    model.learn("fine", 1, notify=notices.append)
+    assert notices == ["new labels: 1; the model had neg, pos"]

@@ -18,11 +18,11 @@ def command(names: tuple[str, ...], output: str) -> None:
 
     They need the same settings and columns.
     """
-    from textnb.model import load, merge
+    from textnb.model import merge
 
     check_model_output(output)
     with working("merging"), locked(output):
-        model = merge([load(name) for name in names])
+        model = merge(names)
         model.save(output)
     say(f"Merged {counted(len(names), 'model')}", *described(model, output))
     report_pruning(model)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
+from unicodedata import normalize
 
 from textnb.errors import Notify, TextnbError, ignore
 from textnb.features.columns import Layout
@@ -93,7 +94,8 @@ class Labeler:
             notify(f"--map {rule!r} matched nothing" + (f" among {labels}" if labels else ""))
         spellings: dict[str | Decimal, list[str]] = {}
         for label in sorted(set(self._seen.values())):
-            spellings.setdefault(_by_value(label.casefold()), []).append(label)
+            folded = normalize("NFKC", label).casefold().rstrip(".")
+            spellings.setdefault(_by_value(folded), []).append(label)
         for alike in spellings.values():
             if len(alike) > 1:
                 notify(f"the labels {listed(alike)} count as different; --map can join them")
@@ -127,4 +129,4 @@ class Labeler:
 
 
 def _by_value(label: str) -> str | Decimal:
-    return Decimal(label.replace(",", ".")) if _NUMBER.fullmatch(label) else label
+    return Decimal(label.replace(",", ".")) if _NUMBER.fullmatch(label) else normalize("NFC", label)

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from textnb.errors import Notify, OptionError, TextnbError
+from textnb.features.label_column import listed
 from textnb.files import StrPath
 from textnb.model import state as states
 from textnb.model import storage
+from textnb.model.aligning import aligned
 from textnb.model.lesson import count
 from textnb.model.options import batches_for, course_for, split_options
 from textnb.model.predictions import Predictions
@@ -49,6 +51,8 @@ class Model:
 
     def classify(self, data: Any, min_confidence: float = 0.0, **options: Any) -> Any:
         """A dict for each record, or for a DataFrame or Series a DataFrame with the same index."""
+        if not 0 <= min_confidence <= 1:
+            raise OptionError("min_confidence must be from 0 to 1, such as 0.9")
         batches = batches_for(data, options, self.state.schema)
         records = [r for _, found in self.predict(batches) for r in found.records(min_confidence)]
         if not (is_pandas(data) or is_pandas(data, "Series")):
@@ -108,6 +112,10 @@ class Model:
         if added:
             self.state = states.changed(state, added, count(state.schema, moved))
             _report_trimming(self.state, state.is_trimmed, course.notify)
+            if new := sorted({*self.labels} - {*state.engine.labels}):
+                course.notify(
+                    f"new labels: {listed(new)}; the model had {listed(state.engine.labels)}"
+                )
         return changes
 
     def forget(
@@ -129,7 +137,7 @@ class Model:
         if not state.ledger.covers(lesson.ledger):
             raise TextnbError(
                 "the input has an example more often than the model learned it, so nothing was "
-                "forgotten; remove the repeats"
+                "forgotten; remove the repeats, or lower --weight"
             )
         self.state = states.changed(state, None, lesson)
         return lesson.records
@@ -168,10 +176,11 @@ def model_path(model: StrPath) -> Path:
     return _BUILT_IN_FOLDER / f"{model}.tnb" if is_built_in else Path(model)
 
 
-def merge(models: Iterable[Model]) -> Model:
+def merge(models: Iterable[Model | StrPath]) -> Model:
     """One model with the examples of all. They need the same settings and columns."""
-    if not (parts := [model.state for model in models]):
+    if not (parts := [(m if isinstance(m, Model) else load(m)).state for m in models]):
         raise OptionError("merge needs at least one model")
+    parts = [aligned(state, parts[0].schema) for state in parts]
     for number, state in enumerate(parts, 1):
         state.require_counts("merge")
         if difference := parts[0].schema.difference(state.schema):

@@ -7,7 +7,7 @@ from typing import Any
 from textnb.errors import OptionError, ignore
 from textnb.features.columns import ColumnOptions
 from textnb.features.labels import LabelMap
-from textnb.model.python_input import as_batches
+from textnb.model.python_input import as_batches, is_several
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings
 from textnb.model.teaching import Course
@@ -32,7 +32,7 @@ def reading_options(options: Mapping[str, Any], **more: Any) -> ReadOptions:
 
 def batches_for(data: Any, options: Mapping[str, Any], schema: Schema) -> Iterator[Batch]:
     """`data` as input for a finished model."""
-    rest = dict(options)
+    rest = _given(options)
     notify, text = rest.pop("notify", ignore), _listed(rest.pop("text", ()))
     reading = reading_options(rest, keep_tables=bool(text), show_mail_labels=False)
     return (with_text(batch, schema, text) for batch in as_batches(data, None, reading, notify))
@@ -47,7 +47,7 @@ def course_for(
     """`data` as labelled input, for a new model or one with this schema. It may be that already."""
     if isinstance(data, Course):
         return data
-    rest = dict(options)
+    rest = _given(options)
     notify, label = rest.pop("notify", ignore), rest.pop("label", None)
     text, names = _listed(rest.pop("text", ())), _listed(rest.pop("columns", ()))
     columns = ColumnOptions(
@@ -63,8 +63,13 @@ def course_for(
     return Course(batches, columns, label_map, notify)
 
 
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _listed(option: Any) -> list[str]:
-    """A repeatable option: one string, several, or a dict for those written `NAME=VALUE`."""
+    """A repeatable option: one value, several, or a dict for those written `A,B=VALUE`."""
     if isinstance(option, Mapping):
-        return [f"{name}={'' if value is None else value}" for name, value in option.items()]
-    return [option] if isinstance(option, str) else [str(item) for item in option]
+        rules = ((",".join(_listed(names)), value) for names, value in option.items())
+        return [f"{names}={'' if value is None else value}" for names, value in rules]
+    return [str(item) for item in option] if is_several(option) else [str(option)]

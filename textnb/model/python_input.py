@@ -7,6 +7,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from textnb.errors import Notify, TextnbError, ignore
 from textnb.sources import ReadOptions, from_frame, read
 from textnb.sources.batches import Numbered
@@ -21,15 +23,22 @@ def is_pandas(data: object, kind: str = "DataFrame") -> bool:
     return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], kind))
 
 
+def is_several(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
 def as_batches(
     data: Any,
     labels: Iterable[Any] | None = None,
     options: ReadOptions | None = None,
     notify: Notify = ignore,
 ) -> Iterator[Batch]:
-    """A string is a text, a `Path` is an input as on the command line, and a dict is a row."""
-    if isinstance(data, str | os.PathLike | dict):
-        data, labels = [data], [labels] if isinstance(labels, str) else labels
+    """A string is a text, a `Path` is an input as on the command line, and a dict is a row,
+    or a table if all its values are columns."""
+    if isinstance(data, dict) and data and all(map(is_several, data.values())):
+        data = _frame_of_columns(data)
+    elif isinstance(data, dict) or not is_several(data):
+        data, labels = [data], labels if labels is None or is_several(labels) else [labels]
     first = data[0] if isinstance(data, list | tuple) and data else None
     if isinstance(first, os.PathLike):
         batches = read([os.fspath(path) for path in data], options or ReadOptions(), notify)
@@ -40,6 +49,15 @@ def as_batches(
     else:
         batches = from_frame(data) if is_pandas(data) else _text_batches(data)
     return batches if labels is None else _labelled(batches, labels)
+
+
+def _frame_of_columns(columns: dict[Any, Any]) -> Any:
+    import pandas as pd
+
+    cells = {name: list(column) for name, column in columns.items()}
+    if len(set(map(len, cells.values()))) > 1:
+        raise TextnbError("the dict's columns differ in length; give each a cell for every row")
+    return pd.DataFrame(cells, dtype=object)
 
 
 def _text_batches(texts: Iterable[Any]) -> Iterator[Batch]:
@@ -62,10 +80,10 @@ def _text_batch(texts: list[str], first: int) -> Batch:
 
 
 def _as_text(value: Any, number: int) -> str:
-    if not isinstance(value, str) and isinstance(value, Iterable):
+    if not isinstance(value, str) and isinstance(value, Iterable | os.PathLike):
         raise TextnbError(
             f"texts:{number}: is of type {type(value).__name__}, not a string; "
-            "pass strings, or a DataFrame for a table"
+            "pass strings, a DataFrame for a table, or a list of nothing but paths or dicts"
         )
     return _as_cell(value)
 
@@ -78,6 +96,10 @@ def _as_cell(value: Any) -> str:
 def _labelled(batches: Iterable[Batch], labels: Iterable[Any]) -> Iterator[Batch]:
     if isinstance(labels, str):
         raise TextnbError(f"give one label for each record, or name a column with label={labels!r}")
+    if len(shape := getattr(labels, "shape", ())) > 1:
+        if shape[1:] != (1,):
+            raise TextnbError(f"the labels have the shape {shape}; give one column of them")
+        labels = np.asarray(labels, object).ravel()
     labels = iter(labels)
     for batch in batches:
         mine = [x if type(x) is str else _as_cell(x) for x in islice(labels, len(batch))]
