@@ -37,7 +37,8 @@ class Compressed:
 
     def __matmul__(self, table: Any) -> Any:
         if not self._is_small(table):
-            return self.scipy @ table
+            # By rows, SciPy needn't transpose a sparse table, and each sum stays in cache.
+            return (self.scipy if isinstance(table, np.ndarray) else self.scipy.tocsr()) @ table
         return self._sums(table.T.take(self.columns, axis=-1), self.indices, self.shape[0])
 
     def transposed_times(self, table: Any) -> Any:

@@ -99,6 +99,11 @@ class Distribution(ABC, Generic[Data]):
         sums = self.log_likelihood(data, own)
         return Evidence(sums[:, :, None], np.empty((len(sums), 0)))
 
+    def evidence_among(self, data: Data, own: Floats, among: Indices) -> Evidence:
+        """For just the [record, place] labels, which may be much less work than for all."""
+        evidence = self.evidence(data, own)
+        return Evidence(evidence.sums[np.arange(len(among))[:, None], among], evidence.amounts)
+
     def weigh(self, data: Data, trust: Trust, own: Floats | None = None) -> Floats:
         """[record, label] scores under the weighted method."""
         return self.evidence(data, own).weighed(trust)

@@ -16,7 +16,7 @@ KIND_BITS = 4
 MAX_LABELS = MAX_RECORDS = 1 << CLEAR_BITS
 CLEAR = np.uint64(MAX_LABELS - 1)
 
-_DENSE_LABELS = 24  # up to here, filling in the zeros is faster than a sparse product
+DENSE_LABELS = 24  # up to here, filling in the zeros is faster than a sparse product
 
 Matrix = Any  # a `Compressed`, a SciPy sparse array or a NumPy one
 
@@ -48,10 +48,18 @@ def kinds_of(keys: Keys) -> Indices:
 
 def label_table(rows: Indices, labels: Indices, values: Floats, shape: tuple[int, int]) -> Matrix:
     """A [row, label] matrix from cells sorted by row: sparse if there are many labels."""
-    if shape[1] > _DENSE_LABELS:
+    if shape[1] > DENSE_LABELS:
         from scipy import sparse
 
-        return sparse.csr_array((values, (rows, labels)), shape=shape)
+        starts = rows.searchsorted(np.arange(shape[0] + 1))
+        return sparse.csr_array((values, labels, starts), shape=shape)
     table = np.zeros(shape)
     table.ravel()[rows * shape[1] + labels] = values
     return table
+
+
+def cells_of(table: Matrix, rows: Indices, labels: Indices) -> Floats:
+    """Single entries of a `label_table`."""
+    if isinstance(table, np.ndarray):
+        return table.take(rows * table.shape[1] + labels)
+    return np.asarray(table[rows, labels]) if len(rows) else np.empty(0)

@@ -1,14 +1,16 @@
 """Counts as the weighted method reads them: log ratios, summed by kind and frequency."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices, sums_at
+from textnb.bayes.compressed import Compressed
 from textnb.bayes.counts import Found
 from textnb.bayes.distribution import Evidence, Trust
-from textnb.bayes.features import Features, kinds_of
+from textnb.bayes.features import DENSE_LABELS, Features, cells_of, kinds_of, label_table
 from textnb.bayes.multinomial import Multinomial
 
 _BANDS = 7  # of frequency, at powers of 4
@@ -26,28 +28,30 @@ class Ratios(Multinomial):
         return len(self.tally.totals)
 
     def usual_trust(self) -> Floats:
-        weights = np.zeros((len(self.tally.totals), _BANDS, _SHAPES))
+        weights = np.zeros((self.amounts, _BANDS, _SHAPES))
         weights[:, :, 0] = _USUAL_WEIGHT
         return weights
 
     def evidence(self, data: Features, own: Floats | None = None) -> Evidence:
-        found = self.find(data, np.zeros((data.records, len(self.records))) if own is None else own)
-        scales, known = self._scales(found, data.strands)
-        rows = found.matrix.indices.take(found.owners).astype(np.intp)
-        places = (rows * _BANDS + _bands(found)) * found.n_labels + found.labels
-        values = found.matrix.data.take(found.owners) * scales.take(rows)
-        size = scales.size * _BANDS * found.n_labels
-        sums = np.stack(
-            [sums_at(places, values * shape, size) for shape in self._shapes(found)], -1
-        )
-        sums = sums.reshape(len(scales), -1, found.n_labels, _SHAPES).swapaxes(1, 2)
-        return Evidence(sums.reshape(len(scales), found.n_labels, -1), known * scales)
+        own = np.zeros((data.records, len(self.records))) if own is None else own
+        return self.evidence_among(data, own, _every_label(own))
+
+    def evidence_among(self, data: Features, own: Floats, among: Indices) -> Evidence:
+        amounts, sums = self._left_out(data, own, among)
+        return Evidence(np.stack(list(sums), axis=1), amounts)
 
     def weigh(self, data: Features, trust: Trust, own: Floats | None = None) -> Floats:
-        found = self.find(data, own)
-        scales, known = self._scales(found, data.strands)
-        sums = found.sum_cells(self._weighed_cells(found, trust)).reshape(*scales.shape, -1)
-        scores: Floats = (scales[:, None, :] @ sums)[:, 0] + (known * scales) @ trust.by_label
+        if own is not None:
+            amounts, by_label = self._left_out(data, own, _every_label(own))
+            weighed = np.column_stack([sums @ trust.shared for sums in by_label])
+            return weighed + amounts @ trust.by_label
+        found = self.find(data)
+        scales, amounts = _scales(data, found.sum_features(found.is_known))
+        values, biases = self._weighed_cells(found, trust), amounts @ trust.by_label
+        if found.n_labels > DENSE_LABELS:  # a row of labels for every strand would be too much
+            return _joined_strands(found, scales).sum_cells(values) + biases
+        by_strand = found.sum_cells(values).reshape(*scales.shape, -1)
+        scores: Floats = (scales[:, None, :] @ by_strand)[:, 0] + biases
         return scores
 
     def itemize(self, record: Features, trust: Trust | None) -> tuple[Floats, Floats]:
@@ -55,66 +59,121 @@ class Ratios(Multinomial):
         found, kinds = self.find(record), kinds_of(record.keys)
         parts = trust.by_label[kinds] * found.is_known[:, None]
         parts[found.owners, found.labels] += self._weighed_cells(found, trust)
-        scales = self._scales(found, record.strands)[0][0]
+        scales = _scales(record, found.sum_features(found.is_known))[0][0]
         return parts * (record.matrix.data * scales[kinds])[:, None], np.zeros(found.n_labels)
 
     def _weighed_cells(self, found: Found, trust: Trust) -> Floats:
-        groups = kinds_of(found.keys.take(found.owners)) * _BANDS + _bands(found)
+        kinds, counts = self._equalized(found)
+        everywhere = sums_at(found.owners, counts).take(found.owners)
+        groups = kinds * _BANDS + _bands(found.frequencies.take(found.owners))
         weights = trust.shared.reshape(self.amounts * _BANDS, _SHAPES).T.take(groups, axis=1)
-        ratio, for_label, against_label = self._shapes(found)
+        ratio, for_label, against_label = _shapes(counts, everywhere, found.n_labels)
         values: Floats = ratio * weights[0] + for_label * weights[1] + against_label * weights[2]
         return values
 
-    def _shapes(self, found: Found) -> tuple[Floats, Floats, Floats]:
-        """Each cell's evidence, less that of a label which never had the feature.
+    def _left_out(
+        self, data: Features, own: Floats, among: Indices
+    ) -> tuple[Floats, Iterator[Floats]]:
+        """The amounts, and for each column of `among` the [record, evidence] sums of its labels.
 
-        What is taken off is the same for all labels, so it changes no posterior, and it makes
-        the evidence zero wherever the count is.
+        Each record sees counts of its own, so the work is by entry of the matrix, not by feature.
         """
-        counts = found.counts * self._to_equal_size(found)
-        everywhere = sums_at(found.owners, counts).take(found.owners) + 1
-        per_other_label = np.log(found.n_labels - 1)
-        ratio = np.log((counts + 1) / (everywhere - counts)) + per_other_label
-        unseen = per_other_label - np.log(everywhere)
-        return (
-            ratio - unseen,
-            np.maximum(ratio, 0) ** 2 - np.maximum(unseen, 0) ** 2,
-            np.minimum(unseen, 0) ** 2 - np.minimum(ratio, 0) ** 2,
-        )
+        found, matrix, width = self.find(data), data.matrix, len(self.records)
+        own, among = own.repeat(data.strands, axis=0), among.repeat(data.strands, axis=0)
+        frequencies = found.frequencies.take(matrix.columns)
+        frequencies -= own.sum(axis=1).take(matrix.indices) * matrix.data
+        known = (frequencies >= max(self.floor, 1e-9)).nonzero()[0]
+        features, values = matrix.columns.take(known), matrix.data.take(known)
+        strands = matrix.indices.take(known).astype(np.intp)
+        scales, amounts = _scales(data, sums_at(strands, values, len(own)))
 
-    def _to_equal_size(self, found: Found) -> Floats:
-        """For each cell, the factor that gives all labels as many counts, in units of alpha."""
-        if found.own is None:
-            return self._usual_factors.take(
-                kinds_of(found.keys.take(found.owners)) * found.n_labels + found.labels
+        table = label_table(found.owners, found.labels, found.counts, (len(data.keys), width))
+        totals = np.tile(self.tally.totals, (data.records, 1)) - own * _lengths(data)[:, None]
+        factors, usual = self._factors(totals), np.tile(self._usual_factors, (data.records, 1))
+
+        def counts_of(labels: Indices) -> tuple[Floats, Floats]:
+            """Under each strand's label: the entries' counts as learned, and as left out."""
+            places = np.arange(len(labels)) * width + labels
+            learned = cells_of(table, features, labels.take(strands))
+            left = np.maximum(learned - own.take(places).take(strands) * values, 0)
+            return learned * usual.take(places).take(strands), left * factors.take(places).take(
+                strands
             )
-        totals = np.tile(self.tally.totals, (len(found.own) // self.amounts, 1))
-        return found.at_cells(self._factors(totals - found.own * _lengths(found)[:, None]))
+
+        # Leaving a record out rescales all other labels alike, and changes only its own ones.
+        drift = (factors / usual).min(axis=1).take(strands)
+        everywhere = sums_at(found.owners, self._equalized(found)[1], len(data.keys)).take(features)
+        everywhere *= drift
+        for labels in np.argsort(-own, axis=1).T[: np.count_nonzero(own, axis=1).max(initial=0)]:
+            learned, left = counts_of(labels)
+            everywhere += left - learned * drift
+        groups = strands * _BANDS + _bands(frequencies.take(known))
+        shares = values * scales.take(strands)
+
+        def sums_of(labels: Indices) -> Floats:
+            counts = counts_of(labels)[1]
+            shapes = _shapes(counts, np.maximum(everywhere, counts), width)
+            sums = [sums_at(groups, shape * shares, len(own) * _BANDS) for shape in shapes]
+            return np.column_stack(sums).reshape(data.records, -1)
+
+        return amounts, map(sums_of, among.T)
+
+    def _equalized(self, found: Found) -> tuple[Indices, Floats]:
+        """Each cell's kind, and its count had all labels the same size."""
+        kinds = kinds_of(found.keys.take(found.owners))
+        return kinds, found.counts * self._usual_factors.take(kinds * found.n_labels + found.labels)
 
     @cached_property
     def _usual_factors(self) -> Floats:
         return self._factors(self.tally.totals)
 
     def _factors(self, totals: Floats) -> Floats:
+        """What brings each label's total to their geometric mean, in units of alpha."""
         totals = np.maximum(totals, 0) + 1
         factors: Floats = np.exp(np.log(totals).mean(axis=1, keepdims=True)) / totals / self.alpha
         return factors
 
-    def _scales(self, found: Found, strands: int) -> tuple[Floats, Floats]:
-        """[record, kind]: what each sum is multiplied by, and the number of known features."""
-        lengths = _lengths(found).reshape(-1, strands)
-        known = found.sum_features(found.is_known).reshape(-1, strands)
-        # With no known word, fragments that happen to match are no evidence.
-        return (known[:, :1] > 0) / np.sqrt(np.maximum(lengths, 1)), known
+
+def _shapes(counts: Floats, everywhere: Floats, n_labels: int) -> tuple[Floats, Floats, Floats]:
+    """A feature's evidence for a label, less that for a label which never had it.
+
+    What is taken off is the same for all labels, so it changes no posterior, and it makes the
+    evidence zero wherever the count is.
+    """
+    smoothed, others = everywhere + 1, n_labels - 1
+    ratio = np.log((counts + 1) / (smoothed - counts) * others)
+    unseen = np.log(others / smoothed)
+    return (
+        ratio - unseen,
+        np.maximum(ratio, 0) ** 2 - np.maximum(unseen, 0) ** 2,
+        np.minimum(unseen, 0) ** 2 - np.minimum(ratio, 0) ** 2,
+    )
 
 
-def _bands(found: Found) -> Indices:
-    """Of each cell's feature."""
-    frequencies = found.frequencies.take(found.owners)
+def _scales(data: Features, known: Floats) -> tuple[Floats, Floats]:
+    """[record, kind]: what each sum is multiplied by, and the known features so multiplied."""
+    known = known.reshape(-1, data.strands)
+    # With no known word, fragments that happen to match are no evidence.
+    scales = (known[:, :1] > 0) / np.sqrt(np.maximum(_lengths(data), 1)).reshape(known.shape)
+    return scales, known * scales
+
+
+def _lengths(data: Features) -> Floats:
+    """The number of features in each strand."""
+    return sums_at(data.matrix.indices, data.matrix.data, data.matrix.shape[0])
+
+
+def _joined_strands(found: Found, scales: Floats) -> Found:
+    """With one row for each record, its entries scaled."""
+    matrix, (records, strands) = found.matrix, scales.shape
+    entries = (matrix.data * scales.take(matrix.indices), matrix.indices // strands, matrix.indptr)
+    return replace(found, matrix=Compressed(*entries, (records, matrix.shape[1])))
+
+
+def _bands(frequencies: Floats) -> Indices:
     bands: Indices = _BAND_OF.take(frequencies.astype(np.intp), mode="clip")
     return bands
 
 
-def _lengths(found: Found) -> Floats:
-    """The number of features in each strand."""
-    return sums_at(found.matrix.indices, found.matrix.data, found.matrix.shape[0])
+def _every_label(own: Floats) -> Indices:
+    return np.broadcast_to(np.arange(own.shape[1]), own.shape)

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.arrays import Flags, Floats, Indices, Keys
-from textnb.bayes.engine import Engine, Table
+from textnb.bayes.distribution import Evidence, Trust
+from textnb.bayes.engine import Engine, Table, Weights
 
 RIVALS = 7  # the wrong labels kept for each example
 
@@ -96,32 +97,40 @@ class Sample(Tickets):
 
 def left_out(engine: Engine, weighted: bool, table: Table, own: Floats, tickets: Tickets) -> Sample:
     """Score learned examples without their own counts."""
-    count = len(own)
-    if weighted:
-        found = [column.evidence(table[name], own) for name, column in engine.columns.items()]
-        sums = np.concatenate([evidence.sums for evidence in found], axis=2, dtype=np.float32)
-        amounts = np.concatenate([evidence.amounts for evidence in found], axis=1)
-        usual = np.concatenate([column.usual_trust().ravel() for column in engine.columns.values()])
-        scores = sums @ usual.astype(np.float32) + np.log(engine.examples)
-    else:
-        scores = engine.scores(table, None, own).clip(-1e30)
-        sums, amounts = np.empty((*scores.shape, 0), np.float32), np.empty((count, 0))
-    examples = np.arange(count)
-    scores = scores - scores[examples, tickets.labels][:, None]
-    scores[examples, tickets.labels] = np.inf
+    count, truth = len(own), tickets.labels[:, None]
+    scores = _rough_scores(engine, table, count) if weighted else engine.scores(table, None, own)
+    scores = scores.clip(-1e30)
+    scores -= np.take_along_axis(scores, truth, axis=1)
+    np.put_along_axis(scores, truth, np.inf, axis=1)
     firsts, sizes = _strata(len(engine.labels) - 1)
     ranks = 1 + firsts + (tickets.draws % np.uint64(1 << 30)).astype(np.intp)[:, None] % sizes
     rivals = np.take_along_axis(np.argsort(-scores, axis=1, kind="stable"), ranks, axis=1)
-    margins = sums[examples[:, None], rivals] - sums[examples, tickets.labels][:, None]
+    among = np.hstack([truth, rivals])
+    found = [Evidence(np.empty((*among.shape, 0)), np.empty((count, 0)))]
+    if weighted:
+        found = [c.evidence_among(table[name], own, among) for name, c in engine.columns.items()]
+    sums = np.concatenate([evidence.sums for evidence in found], axis=2, dtype=np.float32)
     return Sample(
         **vars(tickets),
         rivals=rivals,
         stand_ins=np.tile(sizes.astype(np.uint16), (count, 1)),
-        margins=margins.clip(-6e4, 6e4).astype(np.float16),
-        amounts=amounts.astype(np.float32),
+        margins=(sums[:, 1:] - sums[:, :1]).clip(-6e4, 6e4).astype(np.float16),
+        amounts=np.concatenate([evidence.amounts for evidence in found], axis=1, dtype=np.float32),
         model_sizes=np.full(count, engine.examples.sum()),
-        scores=scores[examples[:, None], rivals].astype(np.float64),
+        scores=np.take_along_axis(scores, rivals, axis=1),
     )
+
+
+def _rough_scores(engine: Engine, table: Table, count: int) -> Floats:
+    """Under the usual weights: enough to rank the wrong labels, if there are too many to keep."""
+    n_labels = len(engine.labels)
+    if n_labels <= RIVALS + 1:
+        return np.zeros((count, n_labels))
+    trusts = {
+        name: Trust(column.usual_trust().ravel(), np.zeros((column.amounts, n_labels)))
+        for name, column in engine.columns.items()
+    }
+    return engine.scores(table, Weights(np.zeros(n_labels), trusts))
 
 
 def _strata(wrong_labels: int) -> tuple[Indices, Indices]:
