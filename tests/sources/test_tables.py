@@ -365,3 +365,4 @@ def test_a_table_without_a_suffix_is_not_taken_for_one_document(save):
     ]
     rows = [["Nr", "Kommentar"], ["1", "loved it a lot."]]
     assert table(save(as_csv(rows), "piped"), keep_tables=True) == rows
+    assert table(save("loved it\n", "piped"), keep_tables=True) == [["text"], ["loved it\n"]]

@@ -78,6 +78,7 @@ def _dialect(
     entry: Entry, sample: str, separator: str | None, options: ReadOptions
 ) -> Dialect | None:
     has_columns = options.keep_tables and not entry.parts and entry.suffix not in _PROSE_SUFFIXES
+    has_columns = has_columns and "\n" in sample.strip()  # one line can't be a header and a row
     is_said = entry.suffix in _TABLE_SUFFIXES or options.header is not None or has_columns
     if separator or (is_said and not options.lines):
         return dialects.choose_dialect(sample, separator)
