@@ -1,9 +1,12 @@
 import math
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 import textnb
 
+TINY = textnb.train(["a b. a\x7fb", "b a 你 é"], ["x", "y"])
 TEXT = "Posish1… word3 POSISH1 <br />word7 &amp; unheard-of ﬁn " + "word9 negish2 " * 20
 
 
@@ -50,3 +53,12 @@ def test_inspect_finds_the_planted_words_and_phrases(make_reviews):
     assert {entry["feature"] for entry in summary["top_features"]["pos"]} == {
         "far from", "from being", "being bad", "far from being", "from being bad",
     }  # fmt: skip
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.text(st.sampled_from("ab \x7f\0'.é\u0301\u200b你…ß\ud800"), max_size=12))
+@example("a\x7f\x7f\x7f\x7f\x7fb")
+def test_any_text_can_be_explained(text):
+    explanation = TINY.explain(f"a {text}")
+    shares = [evidence for _, evidence in explanation.highlights["text"]]
+    assert explanation.base + sum(shares) == pytest.approx(explanation.score)

@@ -61,5 +61,5 @@ def label_table(rows: Indices, labels: Indices, values: Floats, shape: tuple[int
 def cells_of(table: Matrix, rows: Indices, labels: Indices) -> Floats:
     """Single entries of a `label_table`."""
     if isinstance(table, np.ndarray):
-        return table.take(rows * table.shape[1] + labels)
+        return np.asarray(table.take(rows * table.shape[1] + labels))
     return np.asarray(table[rows, labels]) if len(rows) else np.empty(0)

@@ -40,13 +40,15 @@ class Located:
 
     def token_ranges(self) -> tuple[Indices, Indices]:
         """The first token that each occurrence touches, and the one after its last."""
-        ink = np.array([len(character.strip(" ").encode()) for character in self.opening], np.intp)
+        ink = np.array(
+            [len(character.strip(" \x7f").encode()) for character in self.opening], np.intp
+        )
         ink_before = np.append(0, ink.cumsum())
         token_ends = (self.tokens.ends - self.tokens.starts).cumsum()
         firsts, stops, is_fragment = self.starts.copy(), self.stops.copy(), self.kinds == _FRAGMENT
         firsts[is_fragment] = token_ends.searchsorted(ink_before[firsts[is_fragment]], "right")
         stops[is_fragment] = token_ends.searchsorted(ink_before[stops[is_fragment]]) + 1
-        return firsts, stops
+        return firsts, np.maximum(stops, firsts + 1)  # a fragment of blanks goes to the next token
 
     def shown(self) -> tuple[str, list[tuple[int, int]]]:
         """The text as a reader sees it, without markup, and each token's span in that."""
