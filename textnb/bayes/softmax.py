@@ -11,6 +11,8 @@ from textnb.bayes.engine import log_sum_exp
 Design = NDArray[np.float32]
 
 _ITERATIONS = 40
+_BLOCK_ROWS = 1024  # of margins at a time, which then stay in the cache
+_NEGLIGIBLE = 1e-12  # smaller shares lead to subnormal floats, which are very slow
 _USUAL_RIDGE = 30.0  # where the chosen ridge stays while the data says little
 
 
@@ -63,14 +65,23 @@ def _rival_shares(scores: Floats) -> Floats:
 
 
 def _derivatives(problem: Problem, rivals: Floats) -> tuple[Floats, Floats]:
-    mean = (rivals.astype(np.float32)[:, None, :] @ problem.margins)[:, 0]
+    rivals = rivals * (rivals > _NEGLIGIBLE)
     # With this much of the mean taken off, the rivals' rows alone square to the covariance.
-    share = 1 / (1 + np.sqrt(np.maximum(1 - rivals.sum(axis=1), 0)))
-    roots = problem.margins - (share.astype(np.float32)[:, None] * mean)[:, None, :]
-    roots *= np.sqrt(rivals * problem.importance[:, None]).astype(np.float32)[:, :, None]
-    roots = roots.reshape(-1, roots.shape[-1])
-    gradient = problem.importance.astype(np.float32) @ mean
-    return gradient.astype(np.float64), (roots.T @ roots).astype(np.float64)
+    shares = (1 / (1 + np.sqrt(np.maximum(1 - rivals.sum(axis=1), 0)))).astype(np.float32)
+    scales = np.sqrt(rivals * problem.importance[:, None]).astype(np.float32)
+    width, step = len(problem.ridges), _BLOCK_ROWS // rivals.shape[1] + 1
+    gradient, hessian = np.zeros(width), np.zeros((width, width))
+    for start in range(0, len(rivals), step):
+        block = slice(start, start + step)
+        margins = problem.margins[block]
+        mean = np.einsum("er,erw->ew", rivals[block].astype(np.float32), margins)
+        gradient += problem.importance[block].astype(np.float32) @ mean
+        mean *= shares[block, None]
+        roots = margins - mean[:, None]
+        roots *= scales[block, :, None]
+        roots = roots.reshape(-1, width)
+        hessian += roots.T @ roots
+    return gradient, hessian
 
 
 def _descended(problem: Problem, weights: Floats, step: Floats, ridges: Floats) -> Floats:

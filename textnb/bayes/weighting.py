@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.arrays import Floats
+from textnb.arrays import Flags, Floats
 from textnb.bayes import softmax
 from textnb.bayes.distribution import Trust, take_labels
 from textnb.bayes.engine import Engine, Weights, positions_in
@@ -25,6 +25,8 @@ _FAMILY_VARIANCE = 2.0  # of a family's correction, where a single weight's is 1
 # At these sizes of a label and of the model, left-out examples count for half.
 _FEW_OF_A_LABEL, _FEW_IN_ALL = 5, 100
 _CAUTION = 15  # log-odds shrink by n / (n + this): weights that a few examples set are uncertain
+# A fit's cost grows with the cube of its width, so a wider one is confined to so many directions.
+_DIRECTIONS = 384
 _DIGITS = 4  # far finer than the weights are known, and hides how a BLAS ordered its sums
 
 
@@ -32,13 +34,15 @@ def fit_weights(engine: Engine, sample: Sample) -> tuple[Weights, Sample]:
     """The weights, and the sample with the scores that they give its rivals."""
     usual = [column.usual_trust() for column in engine.columns.values()]
     usual_weights = np.concatenate([weights.ravel() for weights in usual])
-    margins = sample.margins.astype(np.float32)
-    is_used = margins.any(axis=(0, 1))
-    families = _families(usual)[is_used]
-    families = families[:, np.count_nonzero(families, axis=0) > 1]
-    margins = margins[:, :, is_used]
-    broad = np.column_stack([usual_weights[is_used], families])
-    broad_margins = _times(margins, broad)
+    # Bits are compared, as NumPy is slow with half floats. The highest is the sign.
+    is_used = np.bitwise_or.reduce(sample.margins.view(np.uint16), axis=(0, 1)) << 1 > 0
+    margins = sample.margins.compress(is_used, axis=2).astype(np.float32)
+    usual_margins = _times(margins, usual_weights[is_used, None])
+    ties = _ties(usual, is_used)
+    for mine, tie in ties:
+        margins[:, :, mine] = _times(margins[:, :, mine], tie)
+    directions = _main_directions(margins) if margins.shape[2] > _DIRECTIONS else None
+    margins = margins if directions is None else _times(margins, directions)
 
     basis = _label_basis(engine.examples)
     centre, spread = sample.amounts.mean(axis=0), sample.amounts.std(axis=0) + 0.5
@@ -46,7 +50,7 @@ def fit_weights(engine: Engine, sample: Sample) -> tuple[Weights, Sample]:
     contrasts = basis[sample.rivals] - basis[sample.labels][:, None]
     by_label = (traits[:, None, :, None] * contrasts[:, :, None]).reshape(*sample.rivals.shape, -1)
 
-    blocks: list[NDArray[np.floating[Any]]] = [broad_margins, margins, by_label]
+    blocks: list[NDArray[np.floating[Any]]] = [usual_margins, margins, by_label]
     ends = np.cumsum([block.shape[2] for block in blocks])
     fixed_ridges = np.zeros(ends[-1])
     fixed_ridges[0], fixed_ridges[ends[1] : ends[1] + basis.shape[1]] = _SCALE_RIDGE, _BIAS_RIDGE
@@ -55,15 +59,18 @@ def fit_weights(engine: Engine, sample: Sample) -> tuple[Weights, Sample]:
     # The sample's own label shares stand in for the prior, which undoes sampling label by label.
     sampled = np.log(np.bincount(sample.labels, importance, len(engine.labels)).clip(1e-9))
     crowds = np.log(sample.stand_ins, dtype=np.float64)
-    offsets = broad_margins[:, :, 0] + sample.gaps(sampled) + crowds
+    offsets = usual_margins[:, :, 0] + sample.gaps(sampled) + crowds
     design = np.concatenate(blocks, axis=2, dtype=np.float32)
     importance *= _reliability(engine.examples)[sample.labels]
     # Left-out scores come from pairs of examples, and each pair serves twice: once either way.
     fitted, scores = softmax.fit(softmax.Problem(design, offsets, importance, fixed_ridges), echo=2)
 
-    broad_fit, own_fit, label_fit = np.split(fitted, ends[:-1])
+    scale, corrections, label_fit = np.split(fitted, ends[:-1])
+    corrections = corrections if directions is None else directions @ corrections
+    for mine, tie in ties:
+        corrections[mine] = tie @ corrections[mine]
     shared = usual_weights.copy()
-    shared[is_used] += broad @ broad_fit + own_fit
+    shared[is_used] += scale * usual_weights[is_used] + corrections
     label_weights = label_fit.reshape(-1, basis.shape[1]) @ basis.T
     slopes = label_weights[1:] / spread[:, None]
     log_prior, caution = np.log(engine.examples), 1 / (1 + _CAUTION / engine.examples.sum())
@@ -82,18 +89,37 @@ def _reliability(examples: Floats) -> Floats:
     return reliability
 
 
-def _families(usual: list[Floats]) -> Floats:
-    """[weight, family]: the weights of one shape in a column, and of one shape and kind."""
-    names = [
-        [(column, -1, shape), (column, kind, shape)]
-        for column, weights in enumerate(usual)
-        for kind, _, shape in np.ndindex(weights.shape)
-    ]
-    numbers = {name: n for n, name in enumerate(dict.fromkeys(n for pair in names for n in pair))}
-    families = np.zeros((len(names), len(numbers)))
-    for weight, pair in enumerate(names):
-        families[weight, [numbers[name] for name in pair]] = np.sqrt(_FAMILY_VARIANCE)
-    return families
+def _ties(usual: list[Floats], is_used: Flags) -> list[tuple[slice, Floats]]:
+    """Each column's place among the used weights, and what makes its corrections move together.
+
+    That is a square root of their covariance. A family is the weights of one shape in a column,
+    or those of one shape and kind.
+    """
+    ties: list[tuple[slice, Floats]] = []
+    start = 0
+    by_column = np.split(is_used, np.cumsum([weights.size for weights in usual])[:-1])
+    for weights, used in zip(usual, by_column, strict=True):
+        kinds, _, shapes = np.unravel_index(used.nonzero()[0], weights.shape)
+        same_shape, covariance = shapes[:, None] == shapes, np.eye(len(shapes))
+        for kin in same_shape, same_shape & (kinds[:, None] == kinds):
+            covariance += _FAMILY_VARIANCE * kin * (kin.sum(axis=0) > 1)
+        root = np.linalg.cholesky(covariance).astype(np.float64)
+        ties.append((slice(start, start + len(root)), root))
+        start += len(root)
+    return ties
+
+
+def _main_directions(margins: softmax.Design) -> Floats:
+    """[correction, direction]: an orthonormal basis of those that move the scores most.
+
+    The ridge would hold the others near zero anyway. A random probe turns towards the main
+    directions each time that it passes through the margins.
+    """
+    flat = margins.reshape(-1, margins.shape[2])
+    shape = len(flat), min(len(flat), _DIRECTIONS)
+    probe = np.random.default_rng(0).standard_normal(shape, np.float32)
+    rough = np.linalg.qr(flat.T @ probe).Q
+    return np.linalg.qr(flat.T @ (flat @ rough)).Q.astype(np.float64)
 
 
 def _times(margins: softmax.Design, matrix: Floats) -> softmax.Design:
@@ -112,7 +138,8 @@ def _label_basis(examples: Floats) -> Floats:
 
 
 def _by_column(engine: Engine, bias: Floats, shared: Floats, slopes: Floats) -> Weights:
-    shared, slopes, trusts = shared.round(_DIGITS), slopes.round(_DIGITS), {}
+    extra = max(len(str(len(shared))) - 3, 0)  # thousands of weights may each be tiny
+    shared, slopes, trusts = shared.round(_DIGITS + extra), slopes.round(_DIGITS), {}
     for name, column in engine.columns.items():
         mine, shared = np.split(shared, [column.usual_trust().size])
         my_slopes, slopes = np.split(slopes, [column.amounts])
