@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import datasets, naive_bayes
 
-from textnb.bayes import neighbourhood
+from textnb.bayes import neighbourhood, ranks, weighting
 from textnb.bayes.categorical import Categorical
 from textnb.bayes.distribution import Targets
 from textnb.bayes.engine import Engine, posterior
@@ -151,3 +151,31 @@ def test_weighting_beats_plain_and_is_calibrated(spoil):
     accuracy = np.mean(weighted.argmax(axis=1) == y[1::2])
     assert accuracy > np.mean(plain.argmax(axis=1) == y[1::2]) + 0.03
     assert weighted.max(axis=1).mean() == pytest.approx(accuracy, abs=0.04)
+
+
+def test_a_long_column_keeps_few_bins_however_it_is_added_up():
+    values, labels = np.random.default_rng(0).normal(size=9000), np.arange(9000) % 2
+    cuts = slice(100), slice(100, 5000), slice(5000, None)
+    few, some, rest = (learned(Gaussian(), values[cut], labels[cut]) for cut in cuts)
+    whole = learned(Gaussian(), values, labels).plus([])
+    assert 256 < len(set(whole.bins)) <= 1024
+    for same in few.plus([some.plus([]), rest]), whole.plus([few]).minus(few):
+        assert_array_equal(same.bins, whole.bins)
+        assert_array_equal(same.bin_counts, whole.bin_counts)
+
+
+def test_wider_bins_give_nearly_the_same_evidence(monkeypatch):
+    values = np.random.default_rng(0).normal(size=9000)
+    column = learned(Gaussian(), values, (np.sin(3 * values) > 0).astype(int))
+    wide = column.plus([]).evidence(values).sums
+    monkeypatch.setattr(ranks, "_MOST_BINS", len(values))
+    exact = column.plus([]).evidence(values).sums
+    assert 0 < np.abs(wide - exact).mean() < 0.02 * np.abs(exact).mean()
+
+
+def test_a_wide_fit_in_its_main_directions_is_nearly_the_whole_fit(monkeypatch):
+    X, y = datasets.make_classification(600, 120, n_informative=6, n_redundant=80, random_state=0)
+    confined = plain_and_weighted(X, y)[1]
+    assert_array_equal(confined, plain_and_weighted(X, y)[1])
+    monkeypatch.setattr(weighting, "_DIRECTIONS", 1000)
+    assert_allclose(confined, plain_and_weighted(X, y)[1], atol=0.02)

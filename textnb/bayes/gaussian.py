@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from textnb.arrays import Floats, Indices
-from textnb.bayes.distribution import Distribution, Evidence, Targets, take_labels
-from textnb.bayes.histogram import UNIT, Histogram, lift
+from textnb.bayes.distribution import Distribution, Evidence, Targets, Trust, take_labels
+from textnb.bayes.histogram import UNIT, lift
 from textnb.bayes.moments import Moments, ratio
 from textnb.bayes.ranks import ZERO_BIN, Ranks, Standing, bins_of
 from textnb.errors import TextnbError
@@ -39,6 +39,7 @@ class Gaussian(Distribution[Floats]):
     bins: Indices = field(default_factory=lambda: np.empty(0, np.intp))  # the histogram's cells
     bin_labels: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     bin_counts: Floats = field(default_factory=lambda: np.empty(0))
+    bin_doublings: int = 0
 
     def gather(self, data: Floats, targets: Targets) -> Self:
         ranks = Ranks().counting(bins_of(data), targets) if data.ndim == 1 else Ranks()
@@ -53,7 +54,7 @@ class Gaussian(Distribution[Floats]):
         spread = rest.overall().variances
         # Equal values have no variance to judge by, and zeros have no precision to lose.
         scales = np.where(spread > 0, np.maximum(rest.variances, spread), rest.means**2)
-        if (ranks.bins == ZERO_BIN).all():
+        if (ranks.bins == ZERO_BIN >> ranks.doublings).all():
             scales[scales == 0] = np.inf
         errors = ratio(self.moments.noise(), rest.counts) * (other.counts > 0)
         if (errors > _PRECISION * scales).any():
@@ -85,38 +86,64 @@ class Gaussian(Distribution[Floats]):
 
     def log_likelihood(self, data: Floats, own: Floats | None = None) -> Floats:
         values = _columns(data)
-        return log_density(values, *_curves(self._without(values[:, None], own)))
+        mine = None if own is None else own[:, :, None]
+        return log_density(values, *_curves(self._without(values[:, None], mine)))
 
     def usual_trust(self) -> Floats:
         return np.full((1, _READINGS, 1), _USUAL_WEIGHT / _READINGS / UNIT)
 
     def evidence(self, data: Floats, own: Floats | None = None) -> Evidence:
         """Two readings of the bell curves and three of the ranks."""
-        values, is_present = _columns(data)[:, None], np.isfinite(data)[:, None]
-        bells = _bell_evidence(np.nan_to_num(values), self._without(values, own))
-        own = np.zeros((len(data), len(self.counts))) if own is None else own * is_present
-        bins = bins_of(data)
+        is_present, bins = np.isfinite(data), bins_of(data) >> self.bin_doublings
+        mine = np.zeros((len(self.counts), len(data))) if own is None else own.T * is_present
         order = bins.argsort()  # sorted values are looked up several times as fast
-        ranked = _rank_evidence(self._ranks.standing(bins[order], own[order]))
+        ranked = _rank_evidence(self._ranks.standing(bins[order], mine.take(order, axis=1).T))
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
-        sums = np.stack([*bells, *(part.take(back, axis=0) for part in ranked)], axis=-1)
-        return Evidence(sums * (UNIT * is_present[:, :, None]), np.empty((len(data), 0)))
+        sums = np.stack([*self._bells(data, own), *(part.T.take(back, axis=1) for part in ranked)])
+        return Evidence((sums * (UNIT * is_present)).T, np.empty((len(data), 0)))
+
+    def weigh(self, data: Floats, trust: Trust, own: Floats | None = None) -> Floats:
+        if own is not None:
+            return super().weigh(data, trust, own)
+        # With nothing left out, the records in one bin have the same standing.
+        bins, which = np.unique(bins_of(data) >> self.bin_doublings, return_inverse=True)
+        ranked = _rank_evidence(self._ranks.standing(bins, np.zeros((1, len(self.counts)))))
+        (linear, tails), weights = self._bells(data, None), trust.shared * UNIT
+        scores: Floats = (np.stack(ranked).T @ weights[2:]).take(which, axis=1)
+        scores += weights[0] * linear + weights[1] * tails
+        scores *= np.isfinite(data)
+        return scores.T
+
+    def _bells(self, data: Floats, own: Floats | None) -> tuple[Floats, Floats]:
+        """[label, record]: records take the place of columns, as a long last axis is quickest."""
+        values = _columns(data).T
+        moments = self._without(values, None if own is None else np.ascontiguousarray(own.T))
+        return _bell_evidence(_zeroed(values), moments)
 
     def _without(self, values: Floats, own: Floats | None) -> Moments:
         if own is None:
             return self.moments
-        counts = own[:, :, None] * ~np.isnan(values)
-        return self.moments.minus(Moments(counts, np.nan_to_num(values), np.zeros(1)))
+        return self.moments.minus(Moments(own * ~np.isnan(values), _zeroed(values), np.zeros(1)))
 
     @cached_property
     def _ranks(self) -> Ranks:
-        width = len(self.counts)
-        return Ranks(bins=self.bins, labels=self.bin_labels, counts=self.bin_counts, n_labels=width)
+        return Ranks(
+            bins=self.bins,
+            labels=self.bin_labels,
+            counts=self.bin_counts,
+            n_labels=len(self.counts),
+            doublings=self.bin_doublings,
+        )
 
-    def _holding(self, moments: Moments, ranks: Histogram) -> Self:
+    def _holding(self, moments: Moments, ranks: Ranks) -> Self:
         return replace(
-            self, **vars(moments), bins=ranks.bins, bin_labels=ranks.labels, bin_counts=ranks.counts
+            self,
+            **vars(moments),
+            bins=ranks.bins,
+            bin_labels=ranks.labels,
+            bin_counts=ranks.counts,
+            bin_doublings=ranks.doublings,
         )
 
 
@@ -137,6 +164,10 @@ def log_density(values: Floats, means: Floats, variances: Floats) -> Floats:
 def _columns(data: Floats) -> Floats:
     columns = data[:, None] if data.ndim == 1 else data
     return np.where(np.isfinite(columns), columns.clip(-_LARGEST, _LARGEST), np.nan)
+
+
+def _zeroed(values: Floats) -> Floats:
+    return np.where(np.isnan(values), 0.0, values)
 
 
 def _curves(moments: Moments) -> tuple[Floats, Floats]:
@@ -164,7 +195,7 @@ def _bell_evidence(values: Floats, moments: Moments) -> tuple[Floats, Floats]:
     linear = centres * (3 * np.tanh(scores / 3) - centres / 2) / (pooled + 0.1)
     # Student's t, with four degrees of freedom.
     tails = -2.5 * np.log1p((scores - centres) ** 2 / (4 * variances)) - np.log(variances) / 2
-    return linear[..., 0], (tails * (deviation > 0))[..., 0]
+    return linear, tails * (deviation > 0)
 
 
 def _rank_evidence(standing: Standing) -> list[Floats]:

@@ -29,13 +29,13 @@ class Histogram:
         weights = np.where(bins < 0, 0.0, 1.0 if targets.weights is None else targets.weights)
         return self._holding(bins, targets.labels, weights, targets.n_labels)
 
-    def summing(self, parts: Sequence["Histogram"]) -> Self:
+    def summing(self, parts: Sequence[Self]) -> Self:
         bins = np.concatenate([part.bins for part in parts])
         labels = np.concatenate([part.labels for part in parts])
         counts = np.concatenate([part.counts for part in parts])
         return self._holding(bins, labels, counts, self.n_labels)
 
-    def less(self, other: "Histogram") -> Self:
+    def less(self, other: Self) -> Self:
         return self.summing([self, replace(other, counts=-other.counts)])
 
     def relabelled(self, old: Indices) -> Self:

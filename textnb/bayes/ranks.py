@@ -1,7 +1,9 @@
 """Where a number stands among each label's numbers, which no outlier or skew can distort."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +16,7 @@ _BINS_A_DECADE = 4096
 _PHASE = 0.381966
 _DECADES = 330  # on either side of 1: beyond any float
 ZERO_BIN = 2 * _DECADES * _BINS_A_DECADE
+_MOST_BINS = 1024  # in use; this bounds a column's size, and is finer than any window of neighbours
 
 
 def bins_of(values: Floats) -> Indices:
@@ -70,6 +73,18 @@ class Standing:
 
 @dataclass(frozen=True, kw_only=True)
 class Ranks(Histogram):
+    doublings: int = 0  # of the bins' width: they are those of `bins_of`, shifted right so far
+
+    def summing(self, parts: Sequence[Self]) -> Self:
+        """In the narrowest bins of which few enough are used, so the order doesn't matter."""
+        doublings = max(part.doublings for part in parts)
+        bins = np.concatenate([part.bins >> (doublings - part.doublings) for part in parts])
+        bins.sort()
+        while np.count_nonzero(np.diff(bins)) >= _MOST_BINS:
+            bins, doublings = bins >> 1, doublings + 1
+        widened = [replace(part, bins=part.bins >> (doublings - part.doublings)) for part in parts]
+        return replace(super().summing(widened), doublings=doublings)
+
     def standing(self, bins: Indices, own: Floats) -> Standing:
         start, stop = (self._before[self.bins.searchsorted(b), None] for b in (bins, bins + 1))
         return Standing(self, start, stop, own)
