@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import count, islice
+from operator import eq
 from typing import Literal
 
-from textnb.features.numbers import MISSING, is_missing_number, is_number
+from textnb.features.numbers import MISSING, are_plain, is_missing_number, is_number
 from textnb.sources.names import TEXT_NAMES, name_key
 from textnb.sources.records import Batch
 
@@ -33,12 +35,15 @@ def filled(cells: Sequence[str]) -> list[str]:
 
 def value_kind(cells: Sequence[str]) -> ColumnKind:
     """Number or category. A few words among numbers are typing errors, reported when read."""
-    counts = Counter(cell for cell in filled(cells) if not is_missing_number(cell))
-    numbers = [cell for cell in counts if is_number(cell)]
+    counts = Counter(filled(cells))
+    numbers = list(counts)
+    if not are_plain(numbers):
+        counts = Counter({cell: n for cell, n in counts.items() if not is_missing_number(cell)})
+        numbers = [cell for cell in counts if is_number(cell)]
     share = sum(map(counts.__getitem__, numbers)) / max(1, counts.total())
     is_numeric = share == 1 or (share >= 0.9 and len(numbers) > 5)  # not `1, 2, 3, 4+`
-    is_flag = len(counts) > 1 and {cell.removesuffix(".0") for cell in counts} == {"0", "1"}
-    is_code = any(map(_ZERO_PADDED.fullmatch, numbers)) and len(set(map(len, numbers))) == 1
+    is_flag = 1 < len(counts) <= 4 and {cell.removesuffix(".0") for cell in counts} == {"0", "1"}
+    is_code = len(set(map(len, numbers))) == 1 and any(map(_ZERO_PADDED.fullmatch, numbers))
     return "number" if is_numeric and not is_flag and not is_code else "category"
 
 
@@ -55,6 +60,8 @@ def _is_prose(name: str, cells: Sequence[str], distinct_rows: int) -> bool:
     is_named = name_key(name) in TEXT_NAMES
     if not texts or (len(distinct) <= 50 and len(distinct) < 0.3 * distinct_rows):
         return is_named and any(len(text) > 60 for text in distinct)
+    if are_plain(distinct):
+        return False
     # Occasional notes beside full columns of data are not what the table is about.
     if len(texts) < 0.2 * min(len(cells), _SAMPLE_CELLS / 2) and not is_named:
         return False
@@ -79,8 +86,8 @@ def is_id(name: str, cells: Sequence[str]) -> bool:
     values = filled(cells)
     if _ID_NAME.fullmatch(name.strip()) and len(set(values)) > min(50, len(values) / 2):
         return True
-    start = [cell.strip() for cell in cells[:_SAMPLE_CELLS]]
-    counts_rows = any(start == list(map(str, range(first, first + len(start)))) for first in (0, 1))
+    start = [cell.strip() for cell in islice(cells, _SAMPLE_CELLS)]
+    counts_rows = any(all(map(eq, start, map(str, count(first)))) for first in (0, 1))
     return counts_rows and len(start) >= 8
 
 

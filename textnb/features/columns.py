@@ -216,7 +216,7 @@ def _converted(batch: Batch, name: str | None, kind: ColumnKind) -> Column:
         return parse_numbers(batch, name)
     cells = batch.columns[name]
     if kind == "text":
-        return cells
+        return list(cells)
     categories = {cell: _category(cell.strip()) for cell in set(cells)}
     return list(map(categories.__getitem__, cells))
 

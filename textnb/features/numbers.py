@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from unicodedata import normalize
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from textnb.errors import TextnbError
 from textnb.sources.batches import TableBatch
+from textnb.sources.cells import NumberCells
 from textnb.sources.records import Batch
 
 # Missing in any column but text, in any case. "None" is missing only among numbers.
@@ -27,6 +29,7 @@ _DIGITS = {
     ".": re.compile(r"(?:\d*|(?!0)\d{1,3}(?:(?:[,'’\s]\d{3})+|(?:,\d\d)+,\d{3}))(?:\.\d*)?"),
     ",": re.compile(r"(?:\d*|(?!0)\d{1,3}(?:[.'’\s]\d{3})+)(?:,\d+)?"),
 }
+_PLAIN = re.compile(r"-?\d{1,40}(?:\.\d{1,40})?(?:e-?\d{1,3})?")
 _OTHER_MARK = {".": ",", ",": "."}
 _SAMPLE_CELLS = 200
 
@@ -37,12 +40,19 @@ def is_missing_number(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    return bool(_possible_marks(cell))
+    return bool(_PLAIN.fullmatch(cell) or _possible_marks(cell))
+
+
+def are_plain(cells: Iterable[str]) -> bool:
+    """Whether all are numbers as programs write them, which spares slower tests."""
+    return all(map(_PLAIN.fullmatch, cells))
 
 
 def parse_numbers(batch: Batch, name: str) -> NDArray[np.float64]:
     """A column as floats, NaN where missing."""
     cells = batch.columns[name]
+    if isinstance(cells, NumberCells) and not np.isinf(cells.numbers).any():
+        return cells.numbers.astype(np.float64)
     settled = batch.findings.get(f"decimal {name}") if isinstance(batch, TableBatch) else None
     is_plain = settled == "." or not _points_may_group(cells)
     if is_plain and (numbers := _plain_numbers(cells)) is not None:
@@ -62,18 +72,17 @@ def parse_numbers(batch: Batch, name: str) -> NDArray[np.float64]:
 
 def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
     """The quick way, for numbers as programs write them."""
-    blanks_as_nan = map({"": "nan", "NA": "nan"}.get, cells, cells)
-    try:
-        numbers = np.fromiter(map(float, blanks_as_nan), np.float64, len(cells))
-    except ValueError:
-        return None
-    return None if np.isinf(numbers).any() or "_" in "".join(cells) else numbers
+    for written in cells, map({"": "nan", "NA": "nan"}.get, cells, cells):
+        with suppress(ValueError):
+            numbers = np.fromiter(map(float, written), np.float64, len(cells))
+            return None if np.isinf(numbers).any() or "_" in "".join(cells) else numbers
+    return None
 
 
 def _points_may_group(cells: Sequence[str]) -> bool:
     """Whether `1.234` might be over a thousand: when every point has three digits after it."""
-    pointed = (cell for cell in cells if "." in cell)
-    return "." in "".join(cells) and all(len(_possible_marks(cell)) == 2 for cell in pointed)
+    doubts = (len(_possible_marks(cell)) == 2 for cell in cells if "." in cell)
+    return next(doubts, False) and all(doubts)
 
 
 def _parts(cell: str) -> re.Match[str] | None:
