@@ -194,3 +194,9 @@ def test_the_default_keeps_up_with_plain_on_few_examples(corpus, size):
             - accuracy(textnb.train(*few, method="plain"), *test)
         )
     assert np.mean(gaps) > -0.01
+
+
+def test_a_category_is_the_same_composed_or_not():
+    frame = pd.DataFrame({"city": ["Köln", "Bonn"] * 4, "label": ["a", "b"] * 4})
+    model = textnb.train(frame, type={"city": "category"}, method="plain")
+    assert model.classify({"city": "Ko\u0308ln"})[0]["confidence"] == pytest.approx(5 / 6)

@@ -39,7 +39,7 @@ def fit(problem: Problem, echo: float = 1.0) -> tuple[Floats, Floats]:
 
     `echo` is how many times over each example's information is present in the problem.
     """
-    counted, problem = problem.importance, replace(problem, importance=problem.importance / echo)
+    problem = replace(problem, importance=problem.importance / echo)
     weights, ridge = np.zeros(len(problem.ridges)), _USUAL_RIDGE
     is_chosen = problem.ridges == 0
     for _ in range(_ITERATIONS):
@@ -56,7 +56,7 @@ def fit(problem: Problem, echo: float = 1.0) -> tuple[Floats, Floats]:
             ridge = _likeliest_ridge(weights[is_chosen], covariance.diagonal()[is_chosen], ridge)
         if gain < 0.1 and abs(np.log(ridge / previous)) < 0.1:
             break
-    return weights, _left_out_scores(replace(problem, importance=counted), weights, covariance)
+    return weights, _left_out_scores(problem, weights, covariance, echo)
 
 
 def _rival_shares(scores: Floats) -> Floats:
@@ -99,7 +99,7 @@ def _likeliest_ridge(weights: Floats, variances: Floats, ridge: float) -> float:
     return float((determined + 1) / (weights @ weights + 1 / _USUAL_RIDGE))
 
 
-def _left_out_scores(problem: Problem, weights: Floats, covariance: Floats) -> Floats:
+def _left_out_scores(problem: Problem, weights: Floats, covariance: Floats, echo: float) -> Floats:
     """One Newton step away from each example stands in for refitting without it."""
     scores, margins = problem.scores(weights), problem.margins
     rivals = _rival_shares(scores)[:, :, None]
@@ -109,5 +109,7 @@ def _left_out_scores(problem: Problem, weights: Floats, covariance: Floats) -> F
     leverage = spread @ margins.swapaxes(1, 2) * np.minimum(problem.importance, 1)[:, None, None]
     identity = np.eye(scores.shape[1])
     curvature = rivals * (identity - rivals.swapaxes(1, 2))
-    shift: Floats = leverage @ np.linalg.solve(identity - curvature @ leverage, rivals)
+    pull = np.linalg.solve(identity - curvature @ leverage, rivals)
+    # Its echoes in other examples' rows pull the weights the same way.
+    shift: Floats = leverage @ (pull + (echo - 1) * rivals)
     return scores + shift[:, :, 0]

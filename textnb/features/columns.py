@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,6 +77,7 @@ class Layout:
                 f"{batch.origin}: the model needs the columns {listed(absent)}, but this has "
                 f"{listed(batch.columns)}; add or rename them"
                 + (", as a table or with --row" if batch.kind == "text" else "")
+                + ", or choose another model with -m"
             )
         return found
 
@@ -226,4 +228,4 @@ def _category(cell: str) -> str:
         return ""
     if cell.lower() in ("true", "false"):  # each format has its own case for these
         return cell.lower()
-    return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(cell)) else cell
+    return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(cell)) else normalize("NFC", cell)

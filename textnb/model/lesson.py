@@ -23,7 +23,7 @@ from textnb.parallel import in_threads
 # Batches wait to be merged until they hold as many counts as the total so far, and at least this
 # many, so that each count is merged only a few times.
 _PENDING_LOAD = 16_000_000
-_PENDING_BATCHES = 48  # each also holds its records until then
+_PENDING_TEXT_BATCHES, _PENDING_TABLE_BATCHES = 48, 8  # each also holds its records until then
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,12 @@ def count(schema: Schema, batches: Iterable[Examples]) -> Lesson | None:
     collector = WordCollector(schema.settings.stem)
     count_batch = partial(_count_batch, schema, schema.blank_engine(), collector)
     lessons: list[Lesson] = []
+    most_pending = _PENDING_TEXT_BATCHES if schema.vectorizers else _PENDING_TABLE_BATCHES
     for lesson in in_threads(count_batch, _numbered(batches)):
         lessons.append(lesson)
         pending = sum(part.engine.load for part in lessons[1:])
         is_heavy = pending > max(_PENDING_LOAD, lessons[0].engine.load)
-        if is_heavy or len(lessons) > _PENDING_BATCHES:
+        if is_heavy or len(lessons) > most_pending:
             lessons = [lessons[0].plus(lessons[1:], schema)]
     if not lessons:
         return None

@@ -75,6 +75,13 @@ def _as_text(cells: list[Any]) -> list[str]:
 
 
 def _quoted(cells: list[str], separator: str) -> list[str]:
+    # A column of short cells seldom needs any quotes, which one search tells.
+    if (
+        cells
+        and len(cells[0]) < 40
+        and not any(map("".join(cells).__contains__, f'{separator}"\n\r'))
+    ):
+        return cells
     return [
         '"' + cell.replace('"', '""') + '"'
         if separator in cell or '"' in cell or "\n" in cell or "\r" in cell
