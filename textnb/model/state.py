@@ -160,7 +160,8 @@ def _fitted(
     if schema.settings.is_weighted:
         weights, sample = fit_weights(engine, sample)
     accuracy = sample.accuracy(engine.examples)
-    history, cutoffs = History(history.ledger, sample), Cutoffs.fitted(engine, sample)
+    history = History(history.ledger, sample)
+    cutoffs = Cutoffs.fitted(engine, sample, schema.settings.max_false_positive_rate)
     return State(schema, engine, weights, words, history, accuracy, is_trimmed, cutoffs)
 
 

@@ -18,9 +18,8 @@ from textnb.bayes.sample import Sample
 
 SPAM, HAM, UNSURE = "spam", "ham", "unsure"
 
-# The tail is five times the usual rate. Further in, scores thin out more slowly than at the end.
-_TAIL_SHARE, _LEAST_TAIL = 0.005, 10
-_OUTLIERS = 0.001  # these may be spam that slipped in: they count as high, but not how high
+# The tail is five times the ham that may pass. Further in, scores thin out more slowly.
+_TAIL_FACTOR, _LEAST_TAIL = 5, 10
 _LEAST_HAM = 4  # fewer show no tail
 _HIGHEST_HAM_CUTOFF = -1.0  # nearer to even odds, a message is unsure
 _SPAM_CALLED_HAM = 0.01  # the ham cutoff keeps this under 1%, unless more ham than...
@@ -40,19 +39,20 @@ class Cutoffs:
     ham_cutoff: float
 
     @classmethod
-    def fitted(cls, engine: Engine, sample: Sample) -> "Cutoffs | None":
+    def fitted(cls, engine: Engine, sample: Sample, rate: float) -> "Cutoffs | None":
         if (spam := _spam_place(engine)) is None:
             return None
         odds, is_spam = _left_out_odds(sample, spam), sample.labels == spam
-        return cls.of(odds[~is_spam], odds[is_spam], _floor(engine, spam))
+        return cls.of(odds[~is_spam], odds[is_spam], rate, _floor(engine, spam))
 
     @classmethod
-    def of(cls, ham: Floats, spam: Floats, floor: float = 0.0) -> "Cutoffs | None":
+    def of(cls, ham: Floats, spam: Floats, rate: float, floor: float = 0.0) -> "Cutoffs | None":
         """From the log-odds of examples that the model hadn't seen."""
         if len(ham) < _LEAST_HAM or not len(spam):
             return None
-        tail = min(max(math.ceil(_TAIL_SHARE * len(ham)), _LEAST_TAIL), len(ham) // 2)
-        highest, measured = np.sort(ham)[-tail - 1 :], tail - int(_OUTLIERS * len(ham))
+        tail = min(max(math.ceil(_TAIL_FACTOR * rate * len(ham)), _LEAST_TAIL), len(ham) // 2)
+        # Those that may pass could be spam that slipped in: they count as high, but not how high.
+        highest, measured = np.sort(ham)[-tail - 1 :], tail - min(int(rate * len(ham)), tail // 2)
         scale = (np.minimum(highest, highest[measured]) - highest[0]).sum() / measured
         low = max(np.quantile(spam, _SPAM_CALLED_HAM), np.quantile(ham, 1 - _HAM_CALLED_UNSURE))
         figures = highest[0], scale, floor, min(low, _HIGHEST_HAM_CUTOFF)

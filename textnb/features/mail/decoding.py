@@ -16,7 +16,7 @@ _SUPERSETS = {
     "windows-874": "cp874",
 }
 _ASCII = bytes(range(128))
-_SAMPLE_BYTES = 1000  # shown to chardet, from just before the first byte that is in doubt
+_SAMPLE_BYTES = 400  # shown to chardet, from just before the first byte that is in doubt
 _ENCODED_WORD = re.compile(rb"=\?([^?\s*]*+)[^?\s]*+\?([bq])\?([^?]*+)\?=(?:\s++(?==\?))?", re.I)
 _BASE64_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_ALPHABET))
