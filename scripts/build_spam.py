@@ -48,8 +48,9 @@ PROSE_SAY, PROSE_TEXTS = 2, 2000  # texts of each corpus
 WHOLE_MAIL = ("SpamAssassin", TEMPLATES, WRITTEN)
 FALSE_POSITIVE_RATE = 0.005  # at one in a thousand, a model this general would catch little
 
-# A feature this widespread is a turn of phrase, and points to no person, firm or list.
-LEAST_MESSAGES, LEAST_SOURCES = 10, 2
+# A feature in this many messages, some of them outside its main source, is a turn of phrase and
+# points to no person.
+LEAST_MESSAGES, LEAST_ELSEWHERE = 10, 4
 LEAST_WRITTEN = 2  # these are about nobody
 MAX_FEATURES = 200_000
 MAX_BYTES = 5_000_000
@@ -152,7 +153,8 @@ def pooled(sources: Sequence[Source]) -> Engine:
     keys, messages, _ = sources[0].tally.plus([s.tally for s in sources[1:]]).by_feature()
     vocabulary, messages = keys[messages >= LEAST_WRITTEN], messages[messages >= LEAST_WRITTEN]
     found = np.array([source.counts(vocabulary) for source in sources])
-    is_common = (messages >= LEAST_MESSAGES) & (found.any(axis=2).sum(axis=0) >= LEAST_SOURCES)
+    elsewhere = messages - found.sum(axis=2).max(axis=0)
+    is_common = (messages >= LEAST_MESSAGES) & (elsewhere >= LEAST_ELSEWHERE)
     is_common |= found[[s.name == WRITTEN for s in sources]].sum(axis=(0, 2)) >= LEAST_WRITTEN
     counts = (found * message_weights(sources)[:, None]).sum(axis=0).round() * is_common[:, None]
     cells = vocabulary[:, None] | np.arange(len(LABELS), dtype=np.uint64)
@@ -199,7 +201,7 @@ def build(sources: Sequence[Source]) -> textnb.Model:
         words=b"\n".join(counted_words(words, [_column(engine).tally])),
         history=None,
         accuracy=round(sample.only(np.arange(len(is_mail))).accuracy(engine.examples), 3),
-        cutoffs=Cutoffs.fitted(engine, sample.only(np.flatnonzero(is_mail))),
+        cutoffs=Cutoffs.fitted(engine, sample.only(np.flatnonzero(is_mail)), FALSE_POSITIVE_RATE),
     )
     return textnb.Model(state)
 
