@@ -47,7 +47,7 @@ def command(
     true label. With --test-size, the training and test sets are side by side.
     """
     from textnb.evaluation.dataset import joined
-    from textnb.evaluation.evaluating import _check_options as check_options
+    from textnb.evaluation.evaluating import check_options
     from textnb.model import load
     from textnb.model.settings import Settings
 

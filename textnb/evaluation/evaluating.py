@@ -51,7 +51,7 @@ def evaluate(
     `keep` puts the records and the models in the result. `write` is given the predictions and
     their records, a batch at a time, as `output.Results.write` takes them.
     """
-    _check_options(model, folds, test_size, seed, options)
+    check_options(model, folds, test_size, seed, options)
     settings, rest = split_options(options)
     course = course_for(data, labels, rest)
     if model is not None:
@@ -73,7 +73,7 @@ def evaluate(
     return replace(result, by_arrival=by_arrival(dataset)) if result.mail else result
 
 
-def _check_options(
+def check_options(
     model: object, folds: int | None, test_size: float | None, seed: int | None, options: Any
 ) -> None:
     training = [name for name in options if name in {f.name for f in fields(Settings)} - {_RATE}]

@@ -19,6 +19,7 @@ _BUDGET = 8000 * LEAST_COST
 _LEAST_MAIL_BUDGET, _MAIL_COST = 3_000_000, 100  # about 6,000 messages, or a fifth of them
 _BLOCK_COST = 150_000  # scored together by one thread
 _MANY_LABELS = 25  # from here, scoring slows with each label, so the sample and its blocks shrink
+_MANY_COLUMNS = 200  # from here the sample shrinks too, to no fewer than 500 short rows
 
 
 def budget(schema: Schema, n_labels: int) -> float:
@@ -29,6 +30,7 @@ def budget(schema: Schema, n_labels: int) -> float:
     return (
         _BUDGET
         * max(min(_MANY_LABELS / n_labels, 1), 0.25)
+        * max(min(_MANY_COLUMNS / len(schema.layout.columns), 1), 1 / 16)
         / (1 if schema.settings.is_weighted else 2)
     )
 

@@ -3,60 +3,33 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from textnb.evaluation import Evaluation
-from textnb.evaluation.mail import LEARNED_SHARE, MailFigures
-from textnb.report.summaries import counted
+from textnb.report.measures import commonest_mistakes, heading, measures, verdicts
 from textnb.report.terminal import Screen, plain, table
 
 _LISTED_LABELS = 50
-_LISTED_MISTAKES = 15
 
 
 def blocks(result: Evaluation, screen: Screen) -> Iterator[RenderableType]:
-    yield plain(f"Tested on {counted(result.examples, 'example')}{_split(result.split)}", "bold")
+    yield plain(heading(result), "bold")
     yield _confusion(result, screen.width)
     yield _per_label(result)
-    right = int(result.confusion.trace())
-    measures = [
-        ("accuracy", f"{result.accuracy:.2%}", f"{right:,} of {result.examples:,} right"),
-        ("macro F1", f"{result.macro_f1:.3f}", "the mean over labels"),
-        ("log loss", f"{result.log_loss:.3f}", "0 is perfect; confident mistakes cost most"),
-        ("calibration error", f"{result.calibration_error:.3f}", "gap from confidence to accuracy"),
+    rows = [
+        (name, plain(value, "bold"), plain(note, "dim")) for name, value, note in measures(result)
     ]
-    rows = [(name, plain(value, "bold"), plain(note, "dim")) for name, value, note in measures]
     yield table((), rows, "<><")
-    if result.mail:
-        yield _verdicts([result.mail, *filter(None, [result.by_arrival])])
+    if found := verdicts(result):
+        yield table(found[0], found[1:], "<".ljust(len(found[0]), ">"))
 
 
 def rows(result: Evaluation) -> dict[str, list[Any]]:
     """The measures of each label, as columns."""
     measures = list(result.per_label.values())
     return {"label": list(result.labels)} | {n: [m[n] for m in measures] for n in measures[0]}
-
-
-def _verdicts(splits: list[MailFigures]) -> RenderableType:
-    rows = [
-        ["ham marked spam", *(f"{s.ham_marked_spam:,} of {s.ham:,}" for s in splits)],
-        ["spam missed", *(f"{s.spam_missed:,} of {s.spam:,}" for s in splits)],
-        ["unsure", *(f"{s.unsure:,} of {s.ham + s.spam:,}" for s in splits)],
-        ["1-AUC", *("-" if s.one_minus_auc is None else f"{s.one_minus_auc:.3%}" for s in splits)],
-    ]
-    header = ("verdicts", "as above", f"newest {1 - LEARNED_SHARE:.0%} by arrival")
-    return table(header[: 1 + len(splits)], rows, "<" + ">" * len(splits))
-
-
-def _split(split: dict[str, Any]) -> str:
-    if "folds" in split:
-        return f", in {split['folds']} folds (seed {split['seed']})"
-    if split:
-        return f", after training on {split['training_examples']:,} (seed {split['seed']})"
-    return ""
 
 
 def _confusion(result: Evaluation, width: int) -> RenderableType:
@@ -84,10 +57,7 @@ def _cell(count: int, is_right: bool) -> Text:
 
 
 def _mistakes(result: Evaluation) -> RenderableType:
-    wrong = result.confusion * (1 - np.eye(len(result.labels), dtype=np.intp))
-    cells = np.argwhere(wrong)
-    cells = cells[np.argsort(-wrong[wrong > 0], kind="stable")[:_LISTED_MISTAKES]]
-    rows = [(result.labels[a], result.labels[b], f"{wrong[a, b]:,}") for a, b in cells]
+    rows = commonest_mistakes(result)
     return Group(
         plain("Commonest mistakes (--format json has the whole confusion matrix)"),
         table(("true", "predicted", "examples"), rows, "<<>") if rows else plain("none"),
