@@ -24,7 +24,7 @@ from textnb.bayes.sample import Sample, Tickets, left_out
 from textnb.bayes.tally import Tally, labels_of
 from textnb.bayes.weighting import fit_weights
 from textnb.features.grams import FRAGMENT_SIZES
-from textnb.features.lexicon import counted_words
+from textnb.features.words import counted_words, distinct_words
 from textnb.model.lesson import count
 from textnb.model.options import course_for
 from textnb.model.records import Records
@@ -91,7 +91,7 @@ class Source:
 @dataclass(frozen=True)
 class Library:
     vocabulary: Keys
-    words: list[bytes]
+    words: bytes
     additions: Tally  # emoji and negations
     sources: list[Source]
 
@@ -120,7 +120,7 @@ def balanced(corpus: Corpus, most: int) -> Corpus:
 
 def read_library() -> Library:
     corpora = [(domain, read_reviews(name)) for domain in DOMAINS for name in DOMAINS[domain]]
-    words: set[bytes] = set()
+    words: list[bytes] = []
     tallies = [_counted(corpus, words) for _, corpus in corpora]
     keys, reviews, _ = tallies[0].plus(tallies[1:]).by_feature()
     vocabulary = keys[reviews >= LEAST_REVIEWS]
@@ -129,18 +129,18 @@ def read_library() -> Library:
         for (domain, corpus), tally in zip(corpora, tallies, strict=True)
     ]
     additions = _additions(words)
-    return Library(vocabulary, sorted(words), additions, sources)
+    return Library(vocabulary, distinct_words(words), additions, sources)
 
 
-def _counted(corpus: Corpus, words: set[bytes]) -> Tally:
+def _counted(corpus: Corpus, words: list[bytes]) -> Tally:
     """Its words are added to `words`."""
     lesson = count(_BLANK.schema, course_for(*corpus, {}).examples(_BLANK.schema))
     assert lesson is not None
-    words |= lesson.words
+    words.append(lesson.words)
     return _tally(lesson.engine)
 
 
-def _additions(words: set[bytes]) -> Tally:
+def _additions(words: list[bytes]) -> Tally:
     emoji = [(sign, label) for label in LABELS for sign in EMOJI[label]]
     negated = [
         (f"{negation} {word}", opposite)
@@ -210,7 +210,7 @@ def strangers(library: Library) -> Iterator[Sample]:
 def build(library: Library) -> textnb.Model:
     engine = pooled(library)
     weights, sample = fit_weights(engine, Sample.joined(list(strangers(library))))
-    words = b"\n".join(counted_words(library.words, [_tally(engine)]))
+    words = counted_words(library.words, [_tally(engine)])
     accuracy = round(sample.accuracy(engine.examples), 3)
     return textnb.Model(
         replace(

@@ -25,8 +25,8 @@ from textnb.bayes.pruning import pruned
 from textnb.bayes.sample import Sample, Tickets, left_out
 from textnb.bayes.tally import Tally, labels_of
 from textnb.bayes.weighting import fit_weights
-from textnb.features.lexicon import counted_words
 from textnb.features.mail.fields import MAX_PART_CHARACTERS
+from textnb.features.words import counted_words, distinct_words
 from textnb.model.lesson import count
 from textnb.model.options import course_for
 from textnb.model.records import Records
@@ -67,7 +67,7 @@ class Source:
     name: str
     corpus: Corpus
     tally: Tally
-    words: frozenset[bytes]
+    words: bytes
     probe: Table  # some of its messages, to fit the weights and cutoffs on
     probe_labels: Indices
 
@@ -193,12 +193,12 @@ def build(sources: Sequence[Source]) -> textnb.Model:
     samples = [*strangers(sources), *acquaintances(sources, engine)]
     weights, sample = fit_weights(engine, Sample.joined(samples))
     is_mail = [s.name in WHOLE_MAIL for s in messages_only(sources) for _ in s.probe_labels]
-    words = sorted({word for source in sources for word in source.words})
+    words = distinct_words(source.words for source in sources)
     state = replace(
         _BLANK,
         engine=engine,
         weights=weights,
-        words=b"\n".join(counted_words(words, [_column(engine).tally])),
+        words=counted_words(words, [_column(engine).tally]),
         history=None,
         accuracy=round(sample.only(np.arange(len(is_mail))).accuracy(engine.examples), 3),
         cutoffs=Cutoffs.fitted(engine, sample.only(np.flatnonzero(is_mail)), FALSE_POSITIVE_RATE),

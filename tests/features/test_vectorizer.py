@@ -7,10 +7,11 @@ import pytest
 from textnb.bayes.features import kinds_of
 from textnb.features import negation
 from textnb.features.digests import text_digests
-from textnb.features.lexicon import Namer, WordCollector
+from textnb.features.lexicon import Namer
 from textnb.features.locating import locate
 from textnb.features.tokenizer import tokenize
 from textnb.features.vectorizer import Vectorizer
+from textnb.features.words import WordCollector
 
 FULL = Vectorizer(ngrams=3, stranded=True, cues=True)
 
@@ -123,18 +124,18 @@ def test_digests_follow_the_tokens_and_their_order():
 
 def test_keys_never_change():
     """Saved models hold these keys. Changing them takes a new feature version and a migration."""
-    texts = ["I don’t like it :( 👎 1/5", "Tiếng Việt 很好吃 อร่อย " + "antidisestablishment " * 40]
+    texts = ["I don’t like it :( 👎 1/5", "Tiếng Việt 很好吃 อร่อย " + "antidisestablishment " * 70]
     keys = FULL(texts).keys
     sums = [int(keys[kinds_of(keys) == kind].sum()) for kind in range(FULL.kinds)]
     assert sums == [
         0x9B133BAE30C0000,
         0xC8837317F7ACC000,
         0x62F192FFB2810000,
-        0x201AAC212CB18000,
+        0xA09588B1F9C20000,
         0x7F404B5D39600000,
         0x86DB0C9A40960000,
         0xD8BBF7E9A4ED8000,
         0x4707435624EDC000,
     ]
-    assert text_digests(tokenize(texts)).tolist() == [0x63623A1D5D04E137, 0x1B401BF787AC593A]
+    assert text_digests(tokenize(texts)).tolist() == [0x63623A1D5D04E137, 0x92FAD739FBA96CB9]
     assert np.all(keys[1:] > keys[:-1])

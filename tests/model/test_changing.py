@@ -140,3 +140,14 @@ def test_learn_points_out_new_labels(make_reviews):
     model.learn("fine", "pos", notify=notices.append)
     model.learn("fine", 1, notify=notices.append)
     assert notices == ["new labels: 1; the model had neg, pos"]
+
+
+def test_weighted_rows_of_noise_give_no_confidence():
+    chance = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {name: [f"v{n}" for n in chance.integers(30, size=600)] for name in "abcd"}
+    )
+    labels = chance.choice(["x", "y"], 600)
+    model = textnb.train(frame[:200], labels[:200])
+    model.learn(frame[200:400], labels[200:400], weight=20)
+    assert model.classify(frame[400:]).confidence.mean() < 0.65

@@ -10,8 +10,8 @@ from textnb.bayes.counts import Counts
 from textnb.bayes.engine import Engine
 from textnb.bayes.features import kinds_of
 
-# Counts held while training. At 16 bytes each, and three times that at the peak of a merge, this
-# is about 1.2 GB. Trimming goes well under it so that it isn't needed again at once.
+# Counts held while training. At about 10 bytes each, and four times that at the peak of a merge,
+# this is 1 GB. Trimming goes well under it so that it isn't needed again at once.
 BUDGET = 24_000_000
 
 

@@ -1,7 +1,7 @@
 """Counts as the weighted method reads them: log ratios, summed by kind and frequency."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from textnb.bayes.counts import Found
 from textnb.bayes.distribution import Evidence, Trust
 from textnb.bayes.features import DENSE_LABELS, Features, cells_of, kinds_of, label_table
 from textnb.bayes.multinomial import Multinomial
+from textnb.bayes.tally import KEYS_AT_ONCE
 
 _BANDS = 7  # of frequency, at powers of 4
 _BAND_OF = np.log2(np.arange(4 ** (_BANDS - 1) + 1).clip(1)).astype(np.intp) // 2
@@ -45,21 +46,39 @@ class Ratios(Multinomial):
             amounts, by_label = self._left_out(data, own, _every_label(own))
             weighed = np.column_stack([sums @ trust.shared for sums in by_label])
             return weighed + amounts @ trust.by_label
-        found = self.find(data)
-        scales, amounts = _scales(data, found.sum_features(found.is_known))
-        values, biases = self._weighed_cells(found, trust), amounts @ trust.by_label
-        if found.n_labels > DENSE_LABELS:  # a row of labels for every strand would be too much
-            return _joined_strands(found, scales).sum_cells(values) + biases
-        by_strand = found.sum_cells(values).reshape(*scales.shape, -1)
-        scores: Floats = (scales[:, None, :] @ by_strand)[:, 0] + biases
+        sum_strands = self._sum_dense if len(self.records) <= DENSE_LABELS else self._sum_sparse
+        sums, amounts = sum_strands(data, trust)
+        # Not `@`, whose last digits would depend on what else is in the batch.
+        scores: Floats = sums + np.einsum("ra,al->rl", amounts, trust.by_label)
         return scores
+
+    def _sum_dense(self, data: Features, trust: Trust) -> tuple[Floats, Floats]:
+        """One product gives each strand's scores, its known features and its length."""
+        width = len(self.records) + 2
+        table = np.zeros((len(data.keys), width))
+        for start in range(0, len(table), KEYS_AT_ONCE):
+            part = table[start : start + KEYS_AT_ONCE]
+            found = self.find(Features(data.keys[start : start + KEYS_AT_ONCE], None))
+            part.ravel()[found.owners * width + found.labels] = self._weighed_cells(found, trust)
+            part[:, -2], part[:, -1] = found.is_known, 1
+        sums = (data.matrix @ table).reshape(-1, data.strands, width)
+        scales, amounts = _scales(data, sums[:, :, -2], sums[:, :, -1])
+        return (scales[:, None, :] @ sums)[:, 0, :-2], amounts
+
+    def _sum_sparse(self, data: Features, trust: Trust) -> tuple[Floats, Floats]:
+        """Strands are scaled and joined first: a row of labels for each would be too much."""
+        found, matrix = self.find(data), data.matrix
+        scales, amounts = _scales(data, found.sum_features(found.is_known), _lengths(data))
+        values, records = matrix.data * scales.take(matrix.indices), matrix.indices // data.strands
+        found.matrix = Compressed(values, records, matrix.indptr, (data.records, len(data.keys)))
+        return found.sum_cells(self._weighed_cells(found, trust)), amounts
 
     def itemize(self, record: Features, trust: Trust | None) -> tuple[Floats, Floats]:
         assert trust is not None
         found, kinds = self.find(record), kinds_of(record.keys)
         parts = trust.by_label[kinds] * found.is_known[:, None]
         parts[found.owners, found.labels] += self._weighed_cells(found, trust)
-        scales = _scales(record, found.sum_features(found.is_known))[0][0]
+        scales = _scales(record, found.sum_features(found.is_known), _lengths(record))[0][0]
         return parts * (record.matrix.data * scales[kinds])[:, None], np.zeros(found.n_labels)
 
     def _weighed_cells(self, found: Found, trust: Trust) -> Floats:
@@ -85,10 +104,11 @@ class Ratios(Multinomial):
         known = (frequencies >= max(self.floor, 1e-9)).nonzero()[0]
         features, values = matrix.columns.take(known), matrix.data.take(known)
         strands = matrix.indices.take(known).astype(np.intp)
-        scales, amounts = _scales(data, sums_at(strands, values, len(own)))
+        lengths = _lengths(data)
+        scales, amounts = _scales(data, sums_at(strands, values, len(own)), lengths)
 
         table = label_table(found.owners, found.labels, found.counts, (len(data.keys), width))
-        totals = np.tile(self.tally.totals, (data.records, 1)) - own * _lengths(data)[:, None]
+        totals = np.tile(self.tally.totals, (data.records, 1)) - own * lengths[:, None]
         factors, usual = self._factors(totals), np.tile(self._usual_factors, (data.records, 1))
 
         def counts_of(labels: Indices) -> tuple[Floats, Floats]:
@@ -150,24 +170,17 @@ def _shapes(counts: Floats, everywhere: Floats, n_labels: int) -> tuple[Floats, 
     )
 
 
-def _scales(data: Features, known: Floats) -> tuple[Floats, Floats]:
+def _scales(data: Features, known: Floats, lengths: Floats) -> tuple[Floats, Floats]:
     """[record, kind]: what each sum is multiplied by, and the known features so multiplied."""
     known = known.reshape(-1, data.strands)
     # With no known word, fragments that happen to match are no evidence.
-    scales = (known[:, :1] > 0) / np.sqrt(np.maximum(_lengths(data), 1)).reshape(known.shape)
+    scales = (known[:, :1] > 0) / np.sqrt(np.maximum(lengths, 1)).reshape(known.shape)
     return scales, known * scales
 
 
 def _lengths(data: Features) -> Floats:
     """The number of features in each strand."""
     return sums_at(data.matrix.indices, data.matrix.data, data.matrix.shape[0])
-
-
-def _joined_strands(found: Found, scales: Floats) -> Found:
-    """With one row for each record, its entries scaled."""
-    matrix, (records, strands) = found.matrix, scales.shape
-    entries = (matrix.data * scales.take(matrix.indices), matrix.indices // strands, matrix.indptr)
-    return replace(found, matrix=Compressed(*entries, (records, matrix.shape[1])))
 
 
 def _bands(frequencies: Floats) -> Indices:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +17,14 @@ from textnb.parallel import in_threads
 
 _PIECE = 1 << 17  # cells merged at a time: they fit in a core's cache
 _FEW_KEYS = 20_000  # fewer than this are looked up faster than a directory is built
-_KEYS_AT_ONCE = 1 << 15  # the cells that these touch stay in cache from step to step
-_STEPS = 3  # steps forward from the directory before binary search takes the stragglers
+KEYS_AT_ONCE = 1 << 15  # the cells that these touch stay in cache from step to step
+_STEPS = 4  # steps forward from the directory before binary search takes the stragglers
 
 
 @dataclass(frozen=True)
 class Tally:
     cells: Keys  # sorted; a feature's key with a label in its clear bits
-    counts: Floats
+    counts: NDArray[Any]  # in the smallest type that holds them: widen before any arithmetic
     totals: Floats  # [kind, label]
     size: int  # distinct features
 
@@ -41,7 +42,7 @@ class Tally:
         places = kinds_of(cells) * width + labels_of(cells)
         totals = sums_at(places, counts, kinds * width).reshape(kinds, width)
         size = int(np.count_nonzero((cells[1:] ^ cells[:-1]) > CLEAR)) + bool(len(cells))
-        return Tally(cells, counts, totals, size)
+        return Tally(cells, _narrowed(counts), totals, size)
 
     def gather(self, features: Features, targets: Targets) -> "Tally":
         weights = np.ones(features.records) if targets.weights is None else targets.weights
@@ -109,11 +110,12 @@ class Tally:
 
     def find(self, keys: Keys) -> tuple[Indices, Indices]:
         """The positions of these sorted keys' cells, and which key each belongs to."""
-        if len(keys) < _FEW_KEYS or not len(self.cells):
+        enough = _FEW_KEYS // 10 if "_directory" in vars(self) else _FEW_KEYS
+        if len(keys) < enough or not len(self.cells):
             firsts = self.cells.searchsorted(keys)
             return ranges(firsts, self.cells.searchsorted(keys | CLEAR, "right") - firsts)
-        starts = range(0, len(keys), _KEYS_AT_ONCE)
-        found = [self._find_many(keys[start : start + _KEYS_AT_ONCE], start) for start in starts]
+        starts = range(0, len(keys), KEYS_AT_ONCE)
+        found = [self._find_many(keys[start : start + KEYS_AT_ONCE], start) for start in starts]
         positions, owners = zip(*found, strict=True)
         return np.concatenate(positions), np.concatenate(owners)
 
@@ -159,3 +161,10 @@ def summed(cells: Keys, counts: Floats) -> tuple[Keys, Floats]:
     runs = np.zeros(len(cells), np.intp)
     runs[starts[1:]] = 1
     return cells.take(starts), sums_at(runs.cumsum(), counts.take(order))
+
+
+def _narrowed(counts: NDArray[Any]) -> NDArray[Any]:
+    if counts.min(initial=0) < 0 or (largest := counts.max(initial=0)) >= 2**32:
+        return counts
+    narrow = counts.astype(np.min_scalar_type(int(largest)))
+    return narrow if (narrow == counts).all() else counts

@@ -14,7 +14,7 @@ from textnb.errors import TextnbError
 from textnb.estimators.base import Array, require_at_least
 from textnb.estimators.vocabulary import Block, Vocabulary
 from textnb.features import vectorizer
-from textnb.features.lexicon import WordCollector
+from textnb.features.words import WordCollector
 from textnb.model.python_input import as_batches, is_pandas
 from textnb.parallel import in_threads
 
@@ -100,7 +100,7 @@ class Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         if self.max_features is not None:
             is_kept = _commonest(batches, places, is_kept, self.max_features)
         self._counter = counter
-        self._vocabulary = Vocabulary(keys, list(collector.words), keys, frequencies)
+        self._vocabulary = Vocabulary(keys, collector.words, keys, frequencies)
         if is_kept.all():
             return map(Block, (batch.matrix for batch in batches), places)
         self._vocabulary, columns = self._vocabulary.only(is_kept), is_kept.cumsum() * is_kept - 1

@@ -31,7 +31,7 @@ class Block:
 @dataclass(frozen=True)
 class Vocabulary:
     keys: Keys  # sorted
-    words: Sequence[bytes]
+    words: bytes
     parts: Keys  # sorted: the keys, and the shorter n-grams that naming them passes through
     frequencies: Floats  # of the parts
 

@@ -1,4 +1,4 @@
-"""64-bit digests of records: equal for those that a model can't tell apart by how they were saved."""
+"""64-bit digests of records, equal for those that differ only in how they were saved."""
 
 from collections.abc import Iterable, Sequence
 

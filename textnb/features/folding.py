@@ -38,7 +38,8 @@ def code_points(text: str) -> CodePoints:
 
 def strip_markup(text: str) -> str:
     """The text without its HTML tags and entities."""
-    if "<" in text:
+    # Scraped reviews are full of this one, and `replace` is much faster than the pattern.
+    if "<" in text and "<" in (text := text.replace("<br />", " ")):
         text = _TAG.sub(" ", text)
     if "&" in text:
         import html

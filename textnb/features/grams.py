@@ -9,7 +9,7 @@ Every function here gives keys with the number of their text in the clear bits.
 
 import numpy as np
 
-from textnb.arrays import Indices, Keys, ranges
+from textnb.arrays import Flags, Indices, Keys
 from textnb.bayes.features import CLEAR_BITS, KIND_BITS
 from textnb.features.folding import CodePoints, code_points
 from textnb.features.tokenizer import Tokens
@@ -21,7 +21,8 @@ ROLL = np.uint64(0x9FB21C651E98DF23)  # odd, so that it can be undone
 NO_KEY = np.uint64((1 << 64) - 1)  # marks a run that reaches into the next text
 
 FRAGMENT_SIZES = (3, 5)
-OPENING_TOKENS = 64
+SHORT_TOKENS = 64  # a text of up to this many is its own opening
+OPENING_TOKENS = 32
 CLOSING_TOKENS = 32
 _OPENING_BYTES = 2048
 _CLOSING_PLACES = np.arange(-CLOSING_TOKENS, 0)
@@ -47,7 +48,7 @@ def word_grams(tokens: Tokens, longest: int) -> list[Keys]:
 def openings(tokens: Tokens) -> tuple[CodePoints, Indices]:
     """The characters of each text's first tokens, with single spaces round them, and the bounds."""
     firsts = tokens.bounds[:-1]
-    lasts = np.minimum(tokens.bounds[1:], firsts + OPENING_TOKENS) - 1
+    lasts = np.where(_is_short(tokens), tokens.bounds[1:], firsts + OPENING_TOKENS) - 1
     starts = tokens.starts.take(firsts, mode="clip")
     ends = np.minimum(tokens.ends.take(lasts, mode="clip"), starts + _OPENING_BYTES)
     spans = zip(starts.tolist(), (ends * (lasts >= firsts)).tolist(), strict=True)
@@ -61,8 +62,12 @@ def openings(tokens: Tokens) -> tuple[CodePoints, Indices]:
     return characters[:-1][~is_divider[:-1]], dividers - np.arange(len(dividers))
 
 
-def fragments(characters: CodePoints, bounds: Indices, first_kind: int) -> list[Keys]:
-    """For each size, the keys of the fragments that start at each character."""
+def fragments(tokens: Tokens, first_kind: int) -> list[Keys]:
+    """The keys of the short and the long fragments that start at each character of the openings.
+
+    A text longer than its opening has no short ones: they would add time and no accuracy.
+    """
+    characters, bounds = openings(tokens)
     texts, values = _text_numbers(bounds), characters.astype(np.uint64)
     grams: list[Keys] = []
     rolling = values * ROLL
@@ -72,6 +77,7 @@ def fragments(characters: CodePoints, bounds: Indices, first_kind: int) -> list[
         if size in FRAGMENT_SIZES:
             keys = (rolling & IDENTITY) | texts[: len(rolling)]
             grams.append(_finished(keys, first_kind + len(grams), texts, size))
+    grams[0] = grams[0][_is_short(tokens).repeat(bounds[1:] - bounds[:-1])[: len(grams[0])]]
     return grams
 
 
@@ -93,6 +99,10 @@ def closings(tokens: Tokens, grams: list[Keys], first_kind: int) -> list[Keys]:
         gram[places[:, : CLOSING_TOKENS - kind].ravel()] ^ kind_bits(kind ^ (first_kind + kind))
         for kind, gram in enumerate(grams[:2])
     ]
+
+
+def _is_short(tokens: Tokens) -> Flags:
+    return tokens.bounds[1:] - tokens.bounds[:-1] <= SHORT_TOKENS
 
 
 def _text_numbers(bounds: Indices) -> Keys:

@@ -1,66 +1,25 @@
-"""The words behind the keys, and the n-grams that can be worked back from them."""
-
-from collections.abc import Iterable
-from itertools import compress
+"""The names of n-grams, worked back from their keys and the vocabulary's single words."""
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, Keys, ranges, run_starts
+from textnb.arrays import Floats, Indices, Keys, ranges
 from textnb.bayes.features import kinds_of
-from textnb.bayes.tally import Tally
-from textnb.features import negation
-from textnb.features.grams import HINT, IDENTITY, ROLL, ROLLING
-from textnb.features.stemming import stemmer
-from textnb.features.tokenizer import Tokens, hash_words
+from textnb.features.grams import HINT, ROLL, ROLLING
+from textnb.features.words import word_keys
 
 NEGATED = b"(not) "  # begins the name of a feature whose first word follows a negation
 
 _UNROLL = np.uint64(pow(int(ROLL), -1, 1 << 64))
-_CACHE_BITS = 20
 _AT_ONCE = 1 << 15  # keys named together; each has a few dozen candidates
-
-
-class WordCollector:
-    """Gathers the distinct words of many batches. Threads may share one."""
-
-    def __init__(self, stem: str | None = None) -> None:
-        self.words: set[bytes] = set()
-        self._stem = stem
-        # A slot remembers its latest word, so most tokens are dismissed with no Python step.
-        self._recent = np.zeros(1 << _CACHE_BITS, np.uint64)
-
-    def add(self, tokens: Tokens) -> None:
-        slots = (tokens.hashes >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
-        new = (self._recent.take(slots) != tokens.hashes).nonzero()[0]
-        new = new[tokens.hashes[new].argsort()]
-        new = new[run_starts(tokens.hashes[new])]
-        words = tokens.words(new)
-        self.words.update(map(stemmer(self._stem), words) if self._stem else words)
-        self._recent[slots[new]] = tokens.hashes[new]
-
-
-def word_keys(words: list[bytes]) -> Keys:
-    """The words' keys, and then those that they have after a negation."""
-    keys = hash_words(words) & IDENTITY
-    return np.concatenate([keys, keys ^ negation.MARK])
-
-
-def counted_words(words: list[bytes], tallies: Iterable[Tally]) -> list[bytes]:
-    """Those of the words that any of the tallies holds."""
-    keys = word_keys(words)
-    order, is_counted = keys.argsort(), np.zeros(len(keys), np.bool_)
-    for tally in tallies:
-        is_counted[order[tally.find(keys[order])[1]]] = True
-    return list(compress(words, is_counted[: len(words)] | is_counted[len(words) :]))
 
 
 class Namer:
     """Names the n-grams of a vocabulary, which must hold their shorter parts as well."""
 
-    def __init__(self, words: Iterable[bytes], vocabulary: Keys, frequencies: Floats) -> None:
+    def __init__(self, words: bytes, vocabulary: Keys, frequencies: Floats) -> None:
         """`vocabulary` is sorted, and `frequencies` settle the rare ambiguous key."""
-        self._words = sorted(words)
-        self._keys = word_keys(self._words)
+        self._words = words.splitlines()
+        self._keys = word_keys(words)
         in_use = np.isin(self._keys, vocabulary[kinds_of(vocabulary) == 0]).nonzero()[0]
         self._by_hint = in_use[np.argsort(self._keys[in_use] & HINT)]
         self._hints = (self._keys & HINT)[self._by_hint]

@@ -70,7 +70,8 @@ def locate(vectorizer: Vectorizer, text: str) -> Located:
     runs = [(_WORDS, size, 0, count) for size in sizes]
     if vectorizer.cues and count:
         opening = "".join(map(chr, grams.openings(tokens)[0].tolist()))
-        runs += [(_FRAGMENT, size, 0, len(opening)) for size in grams.FRAGMENT_SIZES]
+        fragment_sizes = grams.FRAGMENT_SIZES[count > grams.SHORT_TOKENS :]
+        runs += [(_FRAGMENT, size, 0, len(opening)) for size in fragment_sizes]
         for size in sizes[: min(count, 2)]:
             runs += [(_OPENING, size, 0, size), (_CLOSING, size, count - size, count)]
         if count > grams.CLOSING_TOKENS:

@@ -11,7 +11,7 @@ _NEGATIONS = (
     + " ".join(f"{verb}'t {verb}t" for verb in _CONTRACTED.split())
     + " nicht kein keine keinen nie niet geen pas jamais nunca não не нет 不 没 沒"
 )
-_HASHES = np.unique(tokenize([_NEGATIONS]).hashes)
+_HASHES = tokenize([_NEGATIONS]).hashes
 _SHIFT = np.uint64(48)
 _BY_LEADING_BITS = np.zeros(1 << 16, np.uint64)  # a table in which each has a slot to itself
 _BY_LEADING_BITS[_HASHES >> _SHIFT] = _HASHES

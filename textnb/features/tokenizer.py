@@ -73,15 +73,15 @@ def tokenize(texts: Sequence[str]) -> Tokens:
     starts, ends = (edges & _STARTS).view(np.bool_).nonzero()[0], (edges >= _ENDS).nonzero()[0]
     starts += 1
     ends += 1
-    offsets = np.array([0, *[len(text) + 1 for text in folded]]).cumsum()
-    hashes = _hash_spans(buffer, starts, ends - starts)
+    offsets = np.array([0, *map(len, folded)]).cumsum() + np.arange(len(folded) + 1)
+    hashes = hash_spans(buffer, starts, ends - starts)
     return Tokens(buffer, starts, ends, hashes, starts.searchsorted(offsets))
 
 
 def hash_words(words: Sequence[bytes]) -> Keys:
     """The hashes that these words have as tokens."""
     lengths = np.fromiter(map(len, words), np.intp, len(words))
-    return _hash_spans(b"".join([*words, b" " * 8]), lengths.cumsum() - lengths, lengths)
+    return hash_spans(b"".join([*words, b" " * 8]), lengths.cumsum() - lengths, lengths)
 
 
 def mix(values: Keys) -> Keys:
@@ -107,7 +107,8 @@ def _shapes(buffer: bytes) -> Bytes:
     return shapes
 
 
-def _hash_spans(buffer: bytes, starts: Indices, lengths: Indices) -> Keys:
+def hash_spans(buffer: bytes, starts: Indices, lengths: Indices) -> Keys:
+    """The buffer must go on for eight bytes after the last span."""
     # Overlapping 64-bit words, one at every byte, fetch eight bytes of all tokens in one gather.
     octets: Keys = np.ndarray(len(buffer) - 7, "<u8", buffer, strides=(1,))
     hashes = mix(octets[starts] & _LOW_BYTES.take(lengths, mode="clip"))

@@ -45,7 +45,7 @@ class Vectorizer:
         keys = grams.word_grams(tokens, self.ngrams)
         if self.cues and len(tokens.hashes):
             words = keys[:]
-            keys += grams.fragments(*grams.openings(tokens), len(keys))
+            keys += grams.fragments(tokens, len(keys))
             keys += [grams.edges(tokens, words, len(keys))]
             keys += grams.closings(tokens, words, len(keys))
         return keys

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from textnb.arrays import Floats, Indices, Keys
+from textnb.bayes.compressed import Compressed
 from textnb.bayes.counts import Counts
 from textnb.bayes.features import CLEAR, KIND_BITS, Features, kinds_of
 from textnb.features.grams import NO_KEY, word_grams
@@ -72,7 +72,7 @@ def _for_spam(mail_filter: Filter, field: str, keys: Keys) -> Floats:
     # Itemize one text that has them all, and undo its length.
     kinds, count = kinds_of(distinct), len(distinct)
     rows, strands = (kinds, strands) if state.schema.settings.is_weighted else (kinds * 0, 1)
-    matrix = sparse.csc_array((np.ones(count), rows, np.arange(count + 1)), (strands, count))
+    matrix = Compressed(np.ones(count), rows, np.arange(count + 1), (strands, count))
     trust = state.weights.columns[field] if state.weights else None
     parts = np.nan_to_num(
         column.itemize(Features(distinct, matrix, strands), trust)[0], neginf=-1e9

@@ -59,7 +59,7 @@ def _candidates(
     strengths = ratios - 2 * np.sqrt(1 / (inside + 1) + 1 / (outside + 1))
     is_eligible = (ratios > 0) & (kinds_of(tally.cells) < state.schema.vectorizers[name].ngrams)
     cells = _leaders(is_eligible.nonzero()[0], strengths, labels, top)
-    names = Namer(state.words.splitlines(), keys, frequencies).names(keys[features[cells]])
+    names = Namer(state.words, keys, frequencies).names(keys[features[cells]])
     for cell, feature in zip(cells.tolist(), names, strict=True):
         if feature:
             yield (

@@ -12,8 +12,8 @@ from textnb.bayes.features import MAX_LABELS
 from textnb.bayes.pruning import within_budget
 from textnb.bayes.sample import Tickets
 from textnb.errors import TextnbError
-from textnb.features.lexicon import WordCollector
 from textnb.features.tokenizer import mix
+from textnb.features.words import WordCollector, distinct_words
 from textnb.model.ledger import Ledger
 from textnb.model.records import Examples
 from textnb.model.reservoir import LEAST_COST, MOST_COST, Reservoir
@@ -32,7 +32,7 @@ class Lesson:
     ledger: Ledger
     reservoir: Reservoir
     records: int
-    words: frozenset[bytes] = frozenset()
+    words: bytes = b""
     is_trimmed: bool = False  # rare n-grams were dropped to stay within the memory budget
 
     def plus(self, others: Sequence["Lesson"], schema: Schema) -> "Lesson":
@@ -44,7 +44,7 @@ class Lesson:
             self.ledger.plus([other.ledger for other in others]),
             self.reservoir.plus([other.reservoir for other in others], schema),
             self.records + sum(other.records for other in others),
-            self.words.union(*(other.words for other in others)),
+            distinct_words(part.words for part in (self, *others)),
             trimmed is not engine or any(part.is_trimmed for part in (self, *others)),
         )
 
@@ -63,7 +63,7 @@ def count(schema: Schema, batches: Iterable[Examples]) -> Lesson | None:
             lessons = [lessons[0].plus(lessons[1:], schema)]
     if not lessons:
         return None
-    return replace(lessons[0].plus(lessons[1:], schema), words=frozenset(collector.words))
+    return replace(lessons[0].plus(lessons[1:], schema), words=collector.words)
 
 
 def check_labels(labels: set[str]) -> None:
@@ -100,6 +100,6 @@ def _count_batch(
     return Lesson(
         blank.gather(schema.table(records, tokens), labels, targets),
         Ledger.of(digests, labels, targets),
-        Reservoir(labels, tickets, records),
+        Reservoir(labels, tickets, records, examples.weight),
         len(examples),
     )

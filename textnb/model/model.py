@@ -18,10 +18,10 @@ from textnb.model.lesson import count
 from textnb.model.options import batches_for, course_for, split_options
 from textnb.model.predictions import Predictions
 from textnb.model.python_input import is_pandas
-from textnb.model.records import Examples, Records
+from textnb.model.records import Examples
+from textnb.model.scoring import predicted
 from textnb.model.state import State
 from textnb.model.teaching import Changes, held, unknown_mail
-from textnb.parallel import in_threads
 from textnb.sources.records import Batch
 
 if TYPE_CHECKING:
@@ -66,14 +66,7 @@ class Model:
 
     def predict(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Predictions]]:
         """Each batch with its results, streaming."""
-
-        def score(item: tuple[Batch, Records]) -> tuple[Batch, Predictions]:
-            batch, records = item
-            return batch, Predictions(
-                self.state, records, batch.sources, self.state.scores(records)
-            )
-
-        return in_threads(score, self.state.schema.read(batches))
+        return predicted(self.state, batches)
 
     def explain(self, data: Any, **options: Any) -> "Explanation":
         """Why one record gets its label."""

@@ -31,15 +31,17 @@ def budget(schema: Schema, n_labels: int) -> float:
         _BUDGET
         * max(min(_MANY_LABELS / n_labels, 1), 0.25)
         * max(min(_MANY_COLUMNS / len(schema.layout.columns), 1), 1 / 16)
-        / (1 if schema.settings.is_weighted else 2)
+        / (
+            1 if schema.settings.is_weighted else 4
+        )  # with no weights to fit, it is only an estimate
     )
 
 
-def own_share(schema: Schema, copies: Floats, labels: Indices) -> Floats:
+def own_share(schema: Schema, copies: Floats, labels: Indices, weight: float = 1.0) -> Floats:
     """What to leave out of the counts for examples that the ledger holds so often."""
     if schema.groups_repeats:
         return copies
-    own: Floats = np.minimum(copies, 1) * (labels[:, None] == np.arange(copies.shape[1]))
+    own: Floats = np.minimum(copies, weight) * (labels[:, None] == np.arange(copies.shape[1]))
     return own
 
 
@@ -48,6 +50,7 @@ class Reservoir:
     labels: tuple[str, ...]
     tickets: Tickets
     records: Records
+    weight: float = 1.0  # how many times each was counted
 
     def plus(self, others: Sequence["Reservoir"], schema: Schema) -> "Reservoir":
         parts = [self, *others]
@@ -55,7 +58,7 @@ class Reservoir:
         tickets = Tickets.joined([part._tickets_for(labels) for part in parts])
         kept = tickets.winners(budget(schema, len(labels)))
         records = Records.joined([part.records for part in parts])
-        return Reservoir(tuple(labels), tickets.only(kept), records.take(kept))
+        return Reservoir(tuple(labels), tickets.only(kept), records.take(kept), self.weight)
 
     def scored(self, schema: Schema, engine: Engine, ledger: Ledger) -> Sample:
         """Each example's evidence under an engine that has learned it, with its share left out."""
@@ -66,10 +69,13 @@ class Reservoir:
 
         def score(block: Indices) -> Sample:
             mine, table = tickets.only(block), schema.table(records.take(block))
-            own = own_share(schema, ledger.copies(mine.digests, engine.labels), mine.labels)
+            copies = ledger.copies(mine.digests, engine.labels)
+            own = own_share(schema, copies, mine.labels, self.weight)
             return left_out(engine, schema.settings.is_weighted, table, own, mine)
 
-        block_cost = _BLOCK_COST * min(_MANY_LABELS / len(engine.labels), 1)
+        # The weighted method leaves a text out of a few labels; all else, out of every one.
+        is_light = schema.settings.is_weighted and len(schema.vectorizers) == len(engine.columns)
+        block_cost = _BLOCK_COST * (1 if is_light else min(_MANY_LABELS / len(engine.labels), 1))
         cuts = np.diff(tickets.costs.cumsum() // block_cost).nonzero()[0] + 1
         return Sample.joined(list(in_threads(score, np.split(np.arange(len(records)), cuts))))
 

@@ -13,7 +13,7 @@ from textnb.bayes.sample import Sample
 from textnb.bayes.weighting import carried_over, fit_weights
 from textnb.errors import TextnbError
 from textnb.features.columns import Column
-from textnb.features.lexicon import counted_words
+from textnb.features.words import counted_words, distinct_words
 from textnb.model.ledger import Ledger
 from textnb.model.lesson import Lesson, check_labels
 from textnb.model.records import Records
@@ -36,7 +36,7 @@ class State:
     schema: Schema
     engine: Engine
     weights: Weights | None  # of any method but plain
-    words: bytes  # the vocabulary's single words, sorted, one a line
+    words: bytes  # the vocabulary's single words, one a line
     history: History | None
     accuracy: float | None  # estimated from examples that were left out
     is_trimmed: bool = False  # rare n-grams were dropped to stay within the memory budget
@@ -73,13 +73,13 @@ class State:
     def check(self) -> None:
         """Raise a built-in error if the parts don't fit together, as in a file that was edited."""
         Settings.of(**vars(replace(self.schema.settings, stem=None)))  # a stemmer imports slowly
-        blank: dict[str, Column] = {
-            name: np.full(1, np.nan) if kind == "number" else [""]
+        probe: dict[str, Column] = {
+            name: np.zeros(1) if kind == "number" else ["a"]
             for name, kind in self.schema.layout.columns.items()
         }
         labels = self.engine.labels
         if (
-            self.scores(Records(blank)).shape != (1, len(set(map(str.strip, labels))))
+            self.scores(Records(probe)).shape != (1, len(set(map(str.strip, labels))))
             or len(labels) < 2
         ):
             raise ValueError("its labels don't match its counts")
@@ -97,8 +97,8 @@ def taught(schema: Schema, lesson: Lesson) -> State:
         from textnb.model import nbsvm
 
         engine, weights, accuracy = nbsvm.fit(schema, engine, lesson.reservoir)
-        return State(schema, engine, weights, _listed(set(lesson.words), engine), None, accuracy)
-    words = _listed(set(lesson.words), engine if settings.prunes or lesson.is_trimmed else None)
+        return State(schema, engine, weights, _counted(lesson.words, engine), None, accuracy)
+    words = _counted(lesson.words, engine) if settings.prunes or lesson.is_trimmed else lesson.words
     sample = lesson.reservoir.scored(schema, engine, lesson.ledger)
     state = _fitted(schema, engine, words, History(lesson.ledger, sample), lesson.is_trimmed)
     return replace(state, history=None) if settings.prunes else state
@@ -107,19 +107,19 @@ def taught(schema: Schema, lesson: Lesson) -> State:
 def changed(state: State, added: Lesson | None, removed: Lesson | None) -> State:
     """After learning one lesson and forgetting another, which the ledger must hold."""
     schema, engine, history = state.schema, state.engine, state.history
-    words, is_trimmed = set(state.words.splitlines()), state.is_trimmed
+    words, is_trimmed = state.words, state.is_trimmed
     if added:
         check_labels({*engine.labels, *added.engine.labels})
         whole = engine.plus([added.engine])
         engine = within_budget(whole)
         is_trimmed |= added.is_trimmed or engine is not whole
-        words |= added.words
+        words = distinct_words([words, added.words])
     if removed:
         engine = engine.minus(removed.engine)
         _require_two_labels(engine, "that would leave the model with")
-    listed = _listed(words, engine if removed or is_trimmed else None)
+    words = _counted(words, engine) if removed or is_trimmed else words
     if history is None:
-        return _unfitted(state, engine, listed)
+        return _unfitted(state, engine, words)
     ledger = history.ledger.plus([added.ledger]) if added else history.ledger
     ledger = ledger.minus(removed.ledger) if removed else ledger
     samples = [added.reservoir.scored(schema, engine, ledger)] if added else []
@@ -129,7 +129,7 @@ def changed(state: State, added: Lesson | None, removed: Lesson | None) -> State
     ]
     samples.append(older.only(is_held > 0))
     return _fitted(
-        schema, engine, listed, History(ledger, _pooled(schema, engine, samples)), is_trimmed
+        schema, engine, words, History(ledger, _pooled(schema, engine, samples)), is_trimmed
     )
 
 
@@ -140,17 +140,17 @@ def merged(states: Sequence[State]) -> State:
     whole = first.engine.plus([state.engine for state in states[1:]])
     engine = within_budget(whole)
     is_trimmed = engine is not whole or any(state.is_trimmed for state in states)
-    words = {word for state in states for word in state.words.splitlines()}
-    listed = _listed(words, engine if is_trimmed else None)
+    words = distinct_words(state.words for state in states)
+    words = _counted(words, engine) if is_trimmed else words
     histories = [state.history for state in states if state.history]
     if len(histories) < len(states):
-        return _unfitted(max(states, key=lambda s: s.engine.examples.sum()), engine, listed)
+        return _unfitted(max(states, key=lambda s: s.engine.examples.sum()), engine, words)
     ledger = histories[0].ledger.plus([history.ledger for history in histories[1:]])
     samples = [
         _sample_for(s, history, engine) for s, history in zip(states, histories, strict=True)
     ]
     history = History(ledger, _pooled(first.schema, engine, samples))
-    return _fitted(first.schema, engine, listed, history, is_trimmed)
+    return _fitted(first.schema, engine, words, history, is_trimmed)
 
 
 def _fitted(
@@ -181,13 +181,9 @@ def _pooled(schema: Schema, engine: Engine, samples: Sequence[Sample]) -> Sample
     return sample.only(sample.winners(budget(schema, len(engine.labels))))
 
 
-def _listed(words: set[bytes], within: Engine | None) -> bytes:
-    """The words as a model keeps them: if an engine is given, only those that it still counts."""
-    ordered = sorted(words)
-    if within is not None:
-        tallies = [column.tally for column in within.columns.values() if isinstance(column, Counts)]
-        ordered = counted_words(ordered, tallies)
-    return b"\n".join(ordered)
+def _counted(words: bytes, engine: Engine) -> bytes:
+    tallies = [column.tally for column in engine.columns.values() if isinstance(column, Counts)]
+    return counted_words(words, tallies)
 
 
 def _require_two_labels(engine: Engine, subject: str) -> None:

@@ -5,7 +5,7 @@ import mmap
 import os
 import struct
 from contextlib import suppress
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from importlib import import_module
 from math import prod
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
-from textnb.bayes.tally import Tally
+from textnb.bayes.features import MAX_LABELS
 from textnb.errors import TextnbError
 from textnb.features.vectorizer import FEATURE_VERSION
 from textnb.files import StrPath, explaining_write_errors, replacing
@@ -107,6 +107,7 @@ def load(path: StrPath) -> State:
         ArithmeticError,
         AttributeError,
         LookupError,
+        MemoryError,
         RecursionError,
         TypeError,
         ValueError,
@@ -149,8 +150,6 @@ def _parsed(content: memoryview, header_size: int) -> State:
 
 
 def _encoded(value: Any, arrays: list[NDArray[Any]]) -> Any:
-    if isinstance(value, Tally):
-        value = replace(value, counts=_narrowed(value.counts))
     if is_dataclass(value):
         parts = {
             field.name: _encoded(getattr(value, field.name), arrays) for field in fields(value)
@@ -181,12 +180,7 @@ def _decoded(value: Any, arrays: list[NDArray[Any]]) -> Any:
     parts = {name: _decoded(item, arrays) for name, item in content.items()}
     if kind == "dict":
         return parts
+    for name in parts.keys() & {"labels", "n_labels", "rivals"}:  # these size arrays later on
+        if not isinstance(parts[name], tuple) and np.max(parts[name], initial=0) > MAX_LABELS:
+            raise ValueError("it refers to a label that can't exist")
     return getattr(import_module(f"textnb.{_MODULES[kind]}"), kind)(**parts)
-
-
-def _narrowed(counts: NDArray[Any]) -> NDArray[Any]:
-    """Whole counts in the smallest type that holds them."""
-    if counts.min(initial=0) < 0 or (largest := counts.max(initial=0)) >= 2**32:
-        return counts
-    narrow = counts.astype(np.min_scalar_type(int(largest)))
-    return narrow if np.array_equal(narrow, counts) else counts

@@ -116,7 +116,7 @@ def held(batches: Iterable[Examples], schema: Schema, ledger: Ledger) -> Iterato
             column = {label: place for place, label in enumerate(ledger.labels)}
             columns = [column.get(label, -1) for label in examples.labels]
             copies = copies[np.arange(len(copies)), columns][:, None]
-        if len(absent := (~copies.any(axis=1)).nonzero()[0]):
+        if len(absent := np.flatnonzero(~copies.any(axis=1))):
             raise TextnbError(
                 f"{examples.sources[absent[0]]}: the model has not learned this example as "
                 f"{examples.labels[absent[0]]!r}, so nothing was forgotten; leave it out"

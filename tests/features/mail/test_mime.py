@@ -6,8 +6,9 @@ import json
 
 import pytest
 
-from textnb.features.mail import FIELDS, message_fields, message_summary, mime
-from textnb.features.mail.decoding import header_text
+from textnb.features.mail import FIELDS, message_fields, message_summary
+from textnb.mime import structure as mime
+from textnb.mime.decoding import header_text
 from textnb.sources.mail.mbox import read_mbox
 
 

@@ -4,9 +4,10 @@ import hashlib
 import re
 from typing import NamedTuple
 
-from textnb.features.mail import headers, mime
-from textnb.features.mail.decoding import to_text
+from textnb.features.mail import headers
 from textnb.features.mail.markup import read_html
+from textnb.mime import structure as mime
+from textnb.mime.decoding import to_text
 
 FIELDS = ("subject", "sender", "headers", "order", "body", "links", "parts")
 # The fields whose longest n-gram is their own, whatever the model's. It takes a run of several

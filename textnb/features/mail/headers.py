@@ -6,8 +6,8 @@ imaginable name. Dates and one-off identifiers are left out too: they tell when,
 
 import re
 
-from textnb.features.mail.decoding import header_text
-from textnb.features.mail.mime import (
+from textnb.mime.decoding import header_text
+from textnb.mime.structure import (
     CONTENT_HEADERS,
     MAX_HEADER_BYTES,
     Headers,

@@ -4,8 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
 
-from textnb.features.mail import headers, mime
-from textnb.features.mail.decoding import header_text
+from textnb.features.mail import headers
+from textnb.mime import structure as mime
+from textnb.mime.decoding import header_text
 
 _SUMMARY_HEADER = mime.header_pattern(b"from", b"subject", b"date", b"content-type")
 _RECEIVED = mime.header_pattern(b"received")

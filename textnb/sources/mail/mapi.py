@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from enum import IntEnum
 
-from textnb.features.mail.decoding import to_text
+from textnb.mime.decoding import to_text
 from textnb.sources.mail.compose import Attachment, Item, address
 
 MAX_NESTING = 20  # of messages attached to messages

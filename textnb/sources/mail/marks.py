@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from textnb.features.mail.decoding import header_text
-from textnb.features.mail.mime import first_values, header_pattern
+from textnb.mime.decoding import header_text
+from textnb.mime.structure import first_values, header_pattern
 from textnb.sources.mail.labelling import Tags
 from textnb.sources.mail.mbox import header_end
 from textnb.sources.records import Message

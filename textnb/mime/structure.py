@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from textnb.features.mail.decoding import from_base64, header_text, to_text
+from textnb.mime.decoding import from_base64, header_text, to_text
 
 MAX_DEPTH = 20
 MAX_PARTS = 200

@@ -1,0 +1,30 @@
+"""Models saved in a released format. Never regenerate them: every later version must pass."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import textnb
+
+RELEASED = Path(__file__).parent / "released"
+EXPECTED = json.loads((RELEASED / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_it_scores_and_learns_as_when_it_was_saved(name, tmp_path):
+    case, model = EXPECTED[name], textnb.load(RELEASED / name)
+    data = case["input"]
+    if name.startswith("1-mail"):
+        (path := tmp_path / "new.eml").write_text(data, encoding="utf-8")
+        data = path
+    [record] = model.classify(data)
+    assert record["probabilities"] == pytest.approx(case["probabilities"], rel=1e-9)
+    assert record.get("verdict") == case["verdict"]
+    summary = model.inspect()
+    assert (summary["examples"], summary["features"]) == (case["examples"], case["features"])
+    if case["learned_as"]:
+        # The input is one of its examples, so the ledger must still know it.
+        assert model.forget(data, [case["learned_as"]]) == 1
+        assert model.learn(data, [case["learned_as"]]).added == 1
+        assert model.inspect()["features"] == case["features"]

@@ -1,0 +1,1 @@
+"""The syntax of a mail message, which both its readers and its features need."""
