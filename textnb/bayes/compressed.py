@@ -53,4 +53,4 @@ class Compressed:
         products = factors * self.data
         if products.ndim == 1:
             return sums_at(places, products, size)
-        return np.array([sums_at(places, row, size) for row in products]).T
+        return np.array([sums_at(places, row, size) for row in products]).T.copy()

@@ -14,6 +14,7 @@ _TAG = re.compile(
     r"<(?:br ?/?|/?(?i:a|b|blockquote|br|div|em|font|h[1-6r]|i|img|li|ol|p|span|strong|u|ul)"
     r"(?:\s[^<>=]{1,40}=[^<>]{0,1000})?\s?/?)>"
 )
+_BREAK = re.compile("<br />")  # scraped reviews are full of it, and a literal is found faster
 # With the semicolon only: `&copy=1` in a link is not an entity.
 _ENTITY = re.compile(r"&(?:\w{2,32}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
@@ -38,8 +39,7 @@ def code_points(text: str) -> CodePoints:
 
 def strip_markup(text: str) -> str:
     """The text without its HTML tags and entities."""
-    # Scraped reviews are full of this one, and `replace` is much faster than the pattern.
-    if "<" in text and "<" in (text := text.replace("<br />", " ")):
+    if "<" in text and "<" in (text := _BREAK.sub(" ", text)):
         text = _TAG.sub(" ", text)
     if "&" in text:
         import html

@@ -77,7 +77,8 @@ def fragments(tokens: Tokens, first_kind: int) -> list[Keys]:
         if size in FRAGMENT_SIZES:
             keys = (rolling & IDENTITY) | texts[: len(rolling)]
             grams.append(_finished(keys, first_kind + len(grams), texts, size))
-    grams[0] = grams[0][_is_short(tokens).repeat(bounds[1:] - bounds[:-1])[: len(grams[0])]]
+    if len(tokens.hashes) > SHORT_TOKENS:
+        grams[0] = grams[0][_is_short(tokens).repeat(bounds[1:] - bounds[:-1])[: len(grams[0])]]
     return grams
 
 
@@ -94,6 +95,8 @@ def edges(tokens: Tokens, grams: list[Keys], kind: int) -> Keys:
 def closings(tokens: Tokens, grams: list[Keys], first_kind: int) -> list[Keys]:
     """The last words, and pairs of words, of each text that has more than those."""
     stops = tokens.bounds[1:]
+    if len(tokens.hashes) <= CLOSING_TOKENS:
+        return []
     places = stops[stops - tokens.bounds[:-1] > CLOSING_TOKENS, None] + _CLOSING_PLACES
     return [
         gram[places[:, : CLOSING_TOKENS - kind].ravel()] ^ kind_bits(kind ^ (first_kind + kind))
@@ -111,5 +114,6 @@ def _text_numbers(bounds: Indices) -> Keys:
 
 def _finished(keys: Keys, kind: int, texts: Keys, size: int) -> Keys:
     keys |= kind_bits(kind)
-    keys[texts[size - 1 :] != texts[: len(keys)]] = NO_KEY
+    if len(texts) and texts[-1]:  # there is a next text
+        keys[texts[size - 1 :] != texts[: len(keys)]] = NO_KEY
     return keys

@@ -69,7 +69,8 @@ def tokenize(texts: Sequence[str]) -> Tokens:
     # Padding lets every token be read eight bytes at a time.
     buffer = b" ".join([b"", *folded, b" " * 8]).lower()
     shapes = _shapes(buffer)
-    edges = _EDGES.take(np.ndarray(len(buffer) - 1, "<u2", shapes, strides=(1,)))
+    pairs = np.ndarray(len(buffer) - 1, "<u2", shapes, strides=(1,))
+    edges = _EDGES.take(pairs, mode="wrap")  # all are in range; this mode checks that fastest
     starts, ends = (edges & _STARTS).view(np.bool_).nonzero()[0], (edges >= _ENDS).nonzero()[0]
     starts += 1
     ends += 1
@@ -96,9 +97,11 @@ def _shapes(buffer: bytes) -> Bytes:
     """The bytes, rewritten so that any two neighbours tell whether a token edge lies between."""
     shapes = np.frombuffer(buffer, np.uint8).copy()
     if not buffer.isascii():
-        wide = code_points(shapes[shapes > 127].tobytes().decode())
+        places = (shapes > 127).nonzero()[0]
+        encoded = shapes.take(places)
+        wide = code_points(encoded.tobytes().decode())
         is_alone = stands_alone(wide)
-        firsts, alone = (shapes >= 0xC0).nonzero()[0][is_alone], wide[is_alone]
+        firsts, alone = places[encoded >= 0xC0][is_alone], wide[is_alone]
         shapes[firsts] = _ALONE_FIRST
         shapes[firsts + 1 + (alone > 0x7FF) + (alone > 0xFFFF)] = _ALONE_LAST
     if b"'" in buffer:

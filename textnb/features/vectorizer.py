@@ -41,7 +41,7 @@ class Vectorizer:
         return negation.marked(tokens) if self.cues else tokens
 
     def occurrences(self, tokens: Tokens) -> list[Keys]:
-        """For each kind of feature, its keys in reading order."""
+        """The features' keys, kind after kind and in reading order."""
         keys = grams.word_grams(tokens, self.ngrams)
         if self.cues and len(tokens.hashes):
             words = keys[:]
