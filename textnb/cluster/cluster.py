@@ -13,12 +13,11 @@ from textnb.cluster.training import count_on
 from textnb.errors import ignore
 from textnb.files import StrPath
 from textnb.model import Model
-from textnb.model.model import _report_trimming
+from textnb.model.model import from_lesson
 from textnb.model.options import course_for, reading_options, split_options
 from textnb.model.predictions import Predictions
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings
-from textnb.model.state import taught
 from textnb.model.teaching import Course
 from textnb.model.text_columns import with_text
 from textnb.sources import Batch, ReadOptions
@@ -76,9 +75,7 @@ class Cluster:
         schema, lesson = count_on(
             self._connection, source, settings, course.columns, course.label_map
         )
-        state = taught(schema, lesson)
-        _report_trimming(state, False, source.notify)
-        return Model(state)
+        return from_lesson(schema, lesson, source.notify)
 
     def predict(
         self, source: Reading, models: Model | Mapping[str, Model], prepare: Prepare | None = None

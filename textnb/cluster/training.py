@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from textnb.cluster.connection import Connection, Future
-from textnb.cluster.labels import ShareCourse, ShareLabeler
+from textnb.cluster.labels import ShareCourse
 from textnb.cluster.shares import Plan, Reading, Share
 from textnb.errors import Notify, OptionError
 from textnb.features.columns import ColumnOptions
-from textnb.features.labels import LabelMap
+from textnb.features.labels import Labeler, LabelMap
 from textnb.model.lesson import Lesson, count
 from textnb.model.records import Examples
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings
-from textnb.model.teaching import Course
+from textnb.model.teaching import Course, report_repeats
 from textnb.sources import Batch, read
 from textnb.sources.pieces import Account
 
@@ -31,15 +31,15 @@ class _Job:
     label: str | None
     label_map: LabelMap
 
-    def labeler(self) -> ShareLabeler:
-        return ShareLabeler(self.schema.layout, self.label_map, self.label)
+    def labeler(self) -> Labeler:
+        return Labeler(self.schema.layout, self.label_map, self.label)
 
 
 @dataclass
 class _Summary:
     """All that the client hears of a share."""
 
-    labeler: ShareLabeler
+    labeler: Labeler
     accounts: list[Account] = field(default_factory=list)
     records: Counter[str] = field(default_factory=Counter)
     digests: list[int] = field(default_factory=list)  # of the mail that was counted
@@ -98,8 +98,10 @@ def count_on(
             yield start(share, repeated) if repeated else counted
 
     lesson: Lesson | None = connection.result(_merged(connection, schema, counts())).lesson
-    labeler.finish(lesson.records if lesson else 0, source.notify)
-    assert lesson is not None  # no examples is an error
+    labeler.require_labels()
+    labeler.report(source.notify)
+    assert lesson is not None  # some record has a label
+    report_repeats(labeler.labelled - lesson.records, source.notify)
     return schema, lesson
 
 

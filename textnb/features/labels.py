@@ -48,6 +48,10 @@ class LabelMap:
     def unused(self) -> list[str]:
         return list(self._unused)
 
+    def add_uses(self, copy: "LabelMap") -> None:
+        """Count as used the rules that a copy of this map has used."""
+        self._unused = {rule: None for rule in self._unused if rule in copy._unused}
+
 
 class Labeler:
     """Gives the labels of one command's batches, and counts the records that have none.
@@ -61,26 +65,44 @@ class Labeler:
     ) -> None:
         self._layout, self._option = layout or Layout(None, {}), label
         self._map = label_map or LabelMap()
-        self._origin = ""
+        self._latest_origin = self._column_origin = ""
         self._column: str | None = None
         self._found: dict[str, None] = {}
         self._seen: dict[str, str] = {}
-        self.unlabelled = self.dropped = 0
+        self.labelled = self.unlabelled = self.dropped = 0
 
     def labels(self, batch: Batch) -> list[str]:
         """One label per record, "" for those to skip."""
-        if batch.kind == "mail":  # its reader has applied the rules and counted the rest
-            return batch.labels or [""] * len(batch)
-        written = self._written(batch)
-        for cell, count in Counter(written).items():
-            if cell not in self._seen:
-                mapped = self._map.find(cell.strip())
-                self._seen[cell] = cell.strip() if mapped is None else mapped
-            if not cell.strip():
-                self.unlabelled += count
-            elif not self._seen[cell]:
-                self.dropped += count
-        return list(map(self._seen.__getitem__, written))
+        labels = _mail_labels(batch) if batch.kind == "mail" else self._mapped(batch)
+        self.labelled += len(labels) - labels.count("")
+        self._latest_origin = batch.origin
+        return labels
+
+    def preview(self, batch: Batch) -> None:
+        """Choose a file's label column by this batch, and count nothing."""
+        if not has_given_labels(batch):
+            self._find(batch)
+
+    def add(self, later: "Labeler") -> None:
+        """Take in what another met in a later part of the same input."""
+        self._found |= later._found
+        self._seen |= later._seen
+        self._map.add_uses(later._map)
+        self.labelled += later.labelled
+        self.unlabelled += later.unlabelled
+        self.dropped += later.dropped
+        self._latest_origin = later._latest_origin or self._latest_origin
+
+    def require_labels(self) -> None:
+        if self.labelled:
+            return
+        problem = (
+            "--map drops every label; keep at least two"
+            if self.dropped
+            else "no record has a label; give LABEL=PATH, a folder with a subfolder for each "
+            "label, or a table with a label column"
+        )
+        raise TextnbError(f"{self._latest_origin or 'the input'}: {problem}")
 
     def report(self, notify: Notify = ignore) -> None:
         for notice in self._found:
@@ -100,6 +122,18 @@ class Labeler:
             if len(alike) > 1:
                 notify(f"the labels {listed(alike)} count as different; --map can join them")
 
+    def _mapped(self, batch: Batch) -> list[str]:
+        written = self._written(batch)
+        for cell, count in Counter(written).items():
+            if cell not in self._seen:
+                mapped = self._map.find(cell.strip())
+                self._seen[cell] = cell.strip() if mapped is None else mapped
+            if not cell.strip():
+                self.unlabelled += count
+            elif not self._seen[cell]:
+                self.dropped += count
+        return list(map(self._seen.__getitem__, written))
+
     def _written(self, batch: Batch) -> list[str]:
         column = None if batch.kind != "table" or has_given_labels(batch) else self._find(batch)
         if column is None:
@@ -112,8 +146,8 @@ class Labeler:
         return cells
 
     def _find(self, batch: Batch) -> str | None:
-        if batch.origin != self._origin or self._column not in batch.columns:
-            self._origin, self._column = batch.origin, self._choose(batch)
+        if batch.origin != self._column_origin or self._column not in batch.columns:
+            self._column_origin, self._column = batch.origin, self._choose(batch)
         return self._column
 
     def _choose(self, batch: Batch) -> str | None:
@@ -126,6 +160,15 @@ class Labeler:
         if column:
             self._found[f"labels taken from the column {column!r}"] = None
         return column
+
+
+def _mail_labels(batch: Batch) -> list[str]:
+    """Its reader has applied the rules and counted the rest. Unreadable mail gets no label."""
+    labels = batch.labels or [""] * len(batch)
+    if any(message.problem for message in batch.messages):
+        pairs = zip(labels, batch.messages, strict=True)
+        return ["" if message.problem else label for label, message in pairs]
+    return labels
 
 
 def _by_value(label: str) -> str | Decimal:

@@ -14,11 +14,12 @@ from textnb.files import StrPath
 from textnb.model import state as states
 from textnb.model import storage
 from textnb.model.aligning import aligned
-from textnb.model.lesson import count
+from textnb.model.lesson import Lesson, count
 from textnb.model.options import batches_for, course_for, split_options
 from textnb.model.predictions import Predictions
 from textnb.model.python_input import is_pandas
 from textnb.model.records import Examples
+from textnb.model.schema import Schema
 from textnb.model.scoring import predicted
 from textnb.model.state import State
 from textnb.model.teaching import Changes, held, unknown_mail
@@ -149,8 +150,13 @@ def train(data: Any, labels: Iterable[Any] | None = None, **options: Any) -> Mod
     schema = course.schema(settings)
     lesson = count(schema, course.examples(schema))
     assert lesson is not None  # a course with no examples is an error
+    return from_lesson(schema, lesson, course.notify)
+
+
+def from_lesson(schema: Schema, lesson: Lesson, notify: Notify) -> Model:
+    """A new model of what was counted."""
     state = states.taught(schema, lesson)
-    _report_trimming(state, False, course.notify)
+    _report_trimming(state, False, notify)
     return Model(state)
 
 

@@ -38,26 +38,14 @@ class Course:
     def labelled(self, schema: Schema) -> Iterator[tuple[Batch, Examples]]:
         """Every batch beside all its records; those to skip have the label ""."""
         labeler = Labeler(schema.layout, self.label_map, self.columns.label)
-        origin, has_labels = "the input", False
-        for batch, records in schema.read(self.batches):
-            labels, origin = labeler.labels(batch), batch.origin
-            if any(message.problem for message in batch.messages):
-                labels = [
-                    "" if m.problem else x for x, m in zip(labels, batch.messages, strict=True)
-                ]
-            has_labels |= any(labels)
-            yield batch, Examples(records, labels, batch.sources)
-        if not has_labels:
-            raise TextnbError(
-                f"{origin}: "
-                + (
-                    "--map drops every label; keep at least two"
-                    if labeler.dropped
-                    else "no record has a label; give LABEL=PATH, a folder with a subfolder for "
-                    "each label, or a table with a label column"
-                )
-            )
+        yield from self.labelled_by(labeler, schema)
+        labeler.require_labels()
         labeler.report(self.notify)
+
+    def labelled_by(self, labeler: Labeler, schema: Schema) -> Iterator[tuple[Batch, Examples]]:
+        """As `labelled`, but leaving it to the caller to check and report the labels."""
+        for batch, records in schema.read(self.batches):
+            yield batch, Examples(records, labeler.labels(batch), batch.sources)
 
     def examples(self, schema: Schema) -> Iterator[Examples]:
         """The records that have labels. A mail that comes twice is given once."""
@@ -73,8 +61,12 @@ class Course:
                 repeats += labelled - len(kept)
             if kept:
                 yield examples if len(kept) == len(examples) else examples.take(np.array(kept))
-        if repeats:
-            self.notify(f"skipped as repeats of mail already read: {repeats:,}")
+        report_repeats(repeats, self.notify)
+
+
+def report_repeats(repeats: int, notify: Notify) -> None:
+    if repeats:
+        notify(f"skipped as repeats of mail already read: {repeats:,}")
 
 
 @dataclass
