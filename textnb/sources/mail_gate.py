@@ -64,11 +64,7 @@ class MailGate:
 
     @property
     def tally(self) -> "Counter[Decision] | None":
-        """What became of the messages; None if no mailbox or message was met."""
-        has_mail = self._is_open and self._reader.found_mail
-        return self._reader._labeller.counts if has_mail else None
+        return self._reader.tally if self._is_open else None
 
     def add(self, tally: "Counter[Decision]") -> None:
-        """Take in the tally of a gate that read another part of the same INPUT."""
-        self._reader.found_mail = True
-        self._reader._labeller.counts.update(tally)
+        self._reader.add_tally(tally)

@@ -15,7 +15,7 @@ from textnb.sources.decoding import decode
 from textnb.sources.entries import Entry, reading
 from textnb.sources.formats import is_json, read_entry
 from textnb.sources.json_records import json_columns
-from textnb.sources.mail.mbox import LOOKAHEAD_BYTES, _Scanner
+from textnb.sources.mail.mbox import message_ends
 from textnb.sources.mail.recognise import Format, recognise
 from textnb.sources.options import ReadOptions
 from textnb.sources.records import BATCH_CHARACTERS, Batch
@@ -107,18 +107,12 @@ def renumbered(batch: Batch, span: Span) -> Batch:
 
 def _mbox_spans(entry: Entry, size: int) -> Iterator[Span]:
     """Only a scan from the start is sure: a body may hold a separator under a Content-Length."""
-    scanner = _Scanner(entry.stream)
-    scanner.extend()
-    scanner.start = offset = max(scanner.data.find(b"From ", 0, LOOKAHEAD_BYTES), 0)
-    start = before = messages = 0
-    while scanner.start < len(scanner.data) or not scanner.exhausted:
-        if (end := scanner.message_end()) is None:
-            scanner.extend()
-            continue
-        if messages and offset - start >= size:
+    start = offset = before = 0
+    for earlier, end in enumerate(message_ends(entry.stream)):
+        if offset - start >= size:
             yield Span(start, offset, before=before)
-            start, before = offset, messages
-        offset, messages, scanner.start = offset + end - scanner.start, messages + 1, end
+            start, before = offset, earlier
+        offset = end
     yield Span(start, offset, before=before)
 
 

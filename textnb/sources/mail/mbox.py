@@ -59,12 +59,25 @@ class _Scanner:
         self.stream = stream
         self.data = b""
         self.start = 0
+        self.offset = 0  # of `data` in the stream
         self.exhausted = False
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        """Where each message starts and ends in `data`, as that is at the time."""
+        self.extend()
+        self.start = max(self.data.find(b"From ", 0, LOOKAHEAD_BYTES), 0)  # past a BOM or blanks
+        while self.start < len(self.data) or not self.exhausted:
+            if (end := self.message_end()) is None:
+                self.extend()
+            else:
+                yield self.start, end
+                self.start = end
 
     def extend(self) -> None:
         """Read more; doubling keeps the copying linear for a huge message."""
         rest = self.data[self.start :]
         block = self.stream.read(max(BLOCK_BYTES, len(rest)))
+        self.offset += self.start
         self.data, self.start, self.exhausted = rest + block, 0, not block
 
     def message_end(self) -> int | None:
@@ -96,15 +109,15 @@ class _Scanner:
 def read_mbox(stream: IO[bytes]) -> Iterator[Message]:
     """Each message of a stream that starts with a separator line."""
     scanner = _Scanner(stream)
-    scanner.extend()
-    scanner.start = max(scanner.data.find(b"From ", 0, LOOKAHEAD_BYTES), 0)  # past a BOM or blanks
-    while scanner.start < len(scanner.data) or not scanner.exhausted:
-        end = scanner.message_end()
-        if end is None:
-            scanner.extend()
-        else:
-            yield _message(scanner.data, scanner.start, end)
-            scanner.start = end
+    for start, end in scanner:
+        yield _message(scanner.data, start, end)
+
+
+def message_ends(stream: IO[bytes]) -> Iterator[int]:
+    """The offset in the stream at which each message of `read_mbox` ends."""
+    scanner = _Scanner(stream)
+    for _, end in scanner:
+        yield scanner.offset + end
 
 
 def _message(data: bytes, start: int, end: int) -> Message:

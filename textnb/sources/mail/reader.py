@@ -1,7 +1,7 @@
 """Turn the mail among one INPUT's files into labelled batches."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from textnb.sources.entries import Entry
 from textnb.sources.mail import outlook_csv
 from textnb.sources.mail.apple import read_emlx
 from textnb.sources.mail.folders import Folder, folder_of, maildir_subfolder
-from textnb.sources.mail.labelling import DELETED, NOT_MAIL, Labeller, Rule, Tags
+from textnb.sources.mail.labelling import DELETED, NOT_MAIL, Decision, Labeller, Rule, Tags
 from textnb.sources.mail.marks import read_marks
 from textnb.sources.mail.mbox import lone_message, read_mbox
 from textnb.sources.mail.proton import ProtonLabels
@@ -76,6 +76,16 @@ class MailReader:
         self._waiting_bytes = 0
         self._ready: list[tuple[str, str, Message]] = []
         self._ready_bytes = 0
+
+    @property
+    def tally(self) -> Counter[Decision] | None:
+        """What became of the messages; None if no mailbox or message was met."""
+        return self._labeller.counts if self.found_mail else None
+
+    def add_tally(self, tally: Counter[Decision]) -> None:
+        """Take in the tally of a reader of another part of the same INPUT."""
+        self.found_mail = True
+        self._labeller.counts.update(tally)
 
     def offer(self, entry: Entry) -> Iterator[Batch] | None:
         """None, with the entry unread, if it is neither mail nor part of a mail export.
