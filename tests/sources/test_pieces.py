@@ -9,8 +9,8 @@ import pytest
 
 from textnb.errors import TextnbError, ignore
 from textnb.sources import ReadOptions, ranges, read
-from textnb.sources.entries import files_below, walk
 from textnb.sources.pieces import Piece, Report, read_piece
+from textnb.sources.walking import files_below, walk
 
 MB = ranges.BLOCK_BYTES
 OPTIONS = ReadOptions()

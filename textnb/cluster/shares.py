@@ -10,10 +10,11 @@ from pathlib import Path
 from textnb.cluster.connection import Connection, stop_if_cancelled
 from textnb.errors import Notify, OptionError, ignore
 from textnb.sources import Batch, ReadOptions, ranges
-from textnb.sources.entries import STDIN, Listed, files_below, reading
+from textnb.sources.entries import STDIN, reading
 from textnb.sources.inputs import joint_origin, split_label
 from textnb.sources.pieces import Account, Piece, Report, read_piece
 from textnb.sources.texts import gathered
+from textnb.sources.walking import Listed, files_below
 
 _SHARES_PER_THREAD = 4  # so that threads finish at about the same time
 _FILE_BYTES = 2048  # opening a file costs about as much as counting this many bytes

@@ -7,12 +7,13 @@ from functools import partial
 from textnb.errors import Notify, TextnbError, ignore
 from textnb.sources.batches import TableBatch
 from textnb.sources.decoding import NotTextError
-from textnb.sources.entries import STDIN, Entry, stored_size, walk
+from textnb.sources.entries import STDIN, Entry
 from textnb.sources.formats import read_entry
 from textnb.sources.mail_gate import MailGate
 from textnb.sources.options import ReadOptions
 from textnb.sources.records import Batch
 from textnb.sources.texts import gathered
+from textnb.sources.walking import stored_size, walk
 
 _FILES_WITH_NOTICES = 10  # a folder of legacy texts would otherwise give a notice for each
 

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import takewhile
 
 from textnb.errors import Notify, TextnbError, ignore
-from textnb.sources.entries import Entry, Listed, files_below, walk_files
+from textnb.sources.entries import Entry
 from textnb.sources.formats import read_entry
 from textnb.sources.inputs import FileNotices, InputReader
 from textnb.sources.mail.labelling import Decision
@@ -16,6 +16,7 @@ from textnb.sources.mail.recognise import Format, recognise
 from textnb.sources.options import ReadOptions
 from textnb.sources.ranges import Span, json_batches, narrowed, renumbered
 from textnb.sources.records import Batch
+from textnb.sources.walking import Listed, files_below, walk_files
 
 Advance = Callable[[int], None]
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from textnb.sources.entries import walk
 from textnb.sources.mail import MailReader
+from textnb.sources.walking import walk
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ class Training:
 
 def _words_in(path: str) -> list[str]:
     from textnb.sources.decoding import decode
-    from textnb.sources.entries import walk
+    from textnb.sources.walking import walk
 
     text = "\n".join("".join(decode(entry, None, notify)) for entry in walk(path))
     lines = [line for line in text.splitlines() if not line.startswith("# ")]
