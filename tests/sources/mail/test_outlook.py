@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 from textnb.errors import TextnbError
-from textnb.sources.entries import walk
 from textnb.sources.mail import MailReader, mapi
 from textnb.sources.mail.compose import Attachment, Item, address, to_mime
 from textnb.sources.records import Batch
+from textnb.sources.walking import walk
 
 ENGLISH = ["Subject", "Body", "From: (Name)", "From: (Address)", "To: (Name)", "Importance"]
 GERMAN = [
@@ -124,7 +124,7 @@ def test_public_msg_files(shared, read_mail):
 
 def test_pst_without_the_extra(export, read_mail, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypff", None)
-    with pytest.raises(TextnbError, match=r"textnb\[pst\]"):
+    with pytest.raises(TextnbError, match=r"\.\[pst\]"):
         read_mail(export({"a.pst": b"!BDN\0\0\0\0SM"}))
 
 

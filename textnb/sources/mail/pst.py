@@ -20,7 +20,7 @@ def read_pst(entry: Entry) -> Iterator[tuple[tuple[str, ...], Message | None]]:
         import pypff
     except ImportError:
         raise TextnbError(
-            f"{entry.path}: reading a .pst needs an extra; run pip install 'textnb[pst]'"
+            f'{entry.path}: a .pst needs an extra; in your clone, run pip install ".[pst]"'
         ) from None
     with reading(entry.path), entry.seekable() as content:
         store = pypff.file()
