@@ -151,3 +151,13 @@ def test_long_work_shows_progress_on_a_terminal(spawn, model):
     assert b"Saved new.tnb" in process.communicate(Path("train.csv").read_bytes())[0]
     os.close(screen)
     os.close(terminal)
+
+
+@pytest.mark.parametrize("command", ["classify", "audit", "evaluate", "explain"])
+@pytest.mark.parametrize(
+    ("name", "fix"), [("r.xls", ".xlsx"), ("r.ODS", ".xlsx"), ("r.html", "--report")]
+)
+def test_a_name_that_promises_another_format_is_refused(cli, tmp_path, command, name, fix):
+    (tmp_path / "in.csv").write_text("label,text\npos,a fine day\nneg,a dull day\n")
+    assert fix in cli(f"{command} in.csv -o {name}", status=2).err
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]

@@ -10,7 +10,7 @@ from textnb.cli.common.console import working
 from textnb.cli.common.guards import check_results_output
 from textnb.cli.common.inputs import Input, course_options
 from textnb.cli.common.options import PATH, model_option, report_options, subcommand
-from textnb.cli.common.reports import Report, write_reports
+from textnb.cli.common.reports import Report, report_format, write_reports
 from textnb.cli.common.settings import Training, training_options
 from textnb.errors import OptionError
 from textnb.files import replacing
@@ -69,6 +69,7 @@ def command(
         raise OptionError("-o, --predictions and --report need a file each; change one, or set -o")
     for path in written:
         check_results_output(path, [*source.paths, *training.files])
+    format = report_format(output, format)  # a name that is refused costs no training
     with working("evaluating", not source.is_typed), ExitStack() as stack:
         rows = None
         if predictions:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from tempfile import SpooledTemporaryFile
 from typing import Any, BinaryIO, cast
 
-from textnb.errors import TextnbError
+from textnb.errors import OptionError, TextnbError
 from textnb.files import StrPath, explaining_write_errors, replacing
 from textnb.output.delimited import DelimitedWriter
 from textnb.output.grid import Spool
@@ -22,6 +22,11 @@ _EXTENSIONS = {f".{name}": name for name in FORMATS if name != "table"} | {
     ".pq": "parquet",
     ".tab": "tsv",
 }
+# Programs trust these names, so text in another format under one of them would mislead.
+_UNWRITTEN = dict.fromkeys([".xls", ".xlsb", ".xlsm", ".ods"], "name it .xlsx for a workbook")
+_UNWRITTEN |= dict.fromkeys(
+    [".html", ".htm"], "name it .csv or .xlsx, or use `textnb evaluate --report` for a page"
+)
 _SPOOL_MEMORY = 4 << 20  # small jobs need no temporary file
 
 
@@ -84,7 +89,10 @@ def open_file(path: StrPath) -> Iterator[BinaryIO]:
 
 def format_of(name: str, default: str) -> str:
     """The format that a file's extension stands for."""
-    return _EXTENSIONS.get(PurePath(name.lower().removesuffix(".gz")).suffix, default)
+    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+    if fix := _UNWRITTEN.get(suffix):
+        raise OptionError(f"{name}: results can't be written as {suffix}; {fix}")
+    return _EXTENSIONS.get(suffix, default)
 
 
 def _standard_output() -> AbstractContextManager[BinaryIO]:

@@ -24,15 +24,21 @@ class Report:
     rows: Callable[[], dict[str, list[Any]]]
 
 
+def report_format(output: str | None, format: str | None) -> str:
+    from textnb.output.destination import format_of
+
+    return format or format_of(output or "", "table")
+
+
 def write_reports(
     output: str | None, format: str | None, reports: Iterable[Report], is_list: bool = False
 ) -> None:
     """With `is_list` there may be any number, so their JSON is an array."""
-    from textnb.output.destination import format_of, open_file, open_results
+    from textnb.output.destination import open_file, open_results
     from textnb.output.escaping import utf8
 
     output = None if output == "-" else output
-    format = format or format_of(output or "", "table")
+    format = report_format(output, format)
     if format not in ("table", "json", "jsonl"):
         with open_results(output, format) as results:
             for report in reports:
