@@ -46,6 +46,12 @@ def kinds_of(keys: Keys) -> Indices:
     return (keys.view(np.int64) >> CLEAR_BITS) & ((1 << KIND_BITS) - 1)
 
 
+def length_norms(lengths: Floats | Indices) -> Floats:
+    """What the weighted method divides the evidence of strands of so many features by."""
+    norms: Floats = np.sqrt(np.maximum(lengths, 1))
+    return norms
+
+
 def label_table(rows: Indices, labels: Indices, values: Floats, shape: tuple[int, int]) -> Matrix:
     """A [row, label] matrix from cells sorted by row: sparse if there are many labels."""
     if shape[1] > DENSE_LABELS:

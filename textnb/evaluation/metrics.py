@@ -86,8 +86,7 @@ class Evaluation:
     def calibration_error(self) -> float:
         """The gap between confidence and accuracy, averaged over ten equal bins of confidence."""
         confidence = self.probabilities(self.predicted)
-        bins = (confidence * _BINS).astype(np.intp).clip(0, _BINS - 1)
-        gaps = np.bincount(bins, confidence - (self.predicted == self.truth))
+        gaps = np.bincount(confidence_bins(confidence), confidence - (self.predicted == self.truth))
         return float(np.abs(gaps).sum() / self.examples)
 
     def probabilities(self, labels: Indices) -> Floats:
@@ -114,3 +113,7 @@ class Evaluation:
     @cached_property
     def _log_evidence(self) -> Floats:
         return log_sum_exp(self.scores)[:, 0]
+
+
+def confidence_bins(confidence: Floats) -> Indices:
+    return (confidence * _BINS).astype(np.intp).clip(0, _BINS - 1)

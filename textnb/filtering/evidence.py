@@ -8,7 +8,7 @@ import numpy as np
 from textnb.arrays import Floats, Indices, Keys
 from textnb.bayes.compressed import Compressed
 from textnb.bayes.counts import Counts
-from textnb.bayes.features import CLEAR, KIND_BITS, Features, kinds_of
+from textnb.bayes.features import CLEAR, KIND_BITS, Features, kinds_of, length_norms
 from textnb.features.grams import NO_KEY, word_grams
 from textnb.features.tokenizer import Tokens
 from textnb.filtering.rulings import Filter
@@ -48,7 +48,7 @@ def _strongest(
     strengths = _for_spam(mail_filter, field, entries & ~CLEAR) * sides[rows]
     if schema.settings.is_weighted:
         strands = rows << KIND_BITS | kinds
-        strengths /= np.sqrt(np.bincount(strands))[strands]
+        strengths /= length_norms(np.bincount(strands))[strands]
     is_candidate = (strengths > 0).nonzero()[0]
     order = is_candidate[np.argsort(rows[is_candidate] + 1 / (1.5 + strengths[is_candidate]))]
     best = order[np.arange(len(order)) - rows[order].searchsorted(rows[order]) < SHOWN]
@@ -80,5 +80,5 @@ def _for_spam(mail_filter: Filter, field: str, keys: Keys) -> Floats:
     spam = mail_filter.judge.spam
     evidence: Floats = parts[:, spam] - np.delete(parts, spam, axis=1).max(axis=1)
     if state.schema.settings.is_weighted:
-        evidence *= np.sqrt(np.bincount(kinds))[kinds]
+        evidence *= length_norms(np.bincount(kinds))[kinds]
     return evidence[which]

@@ -27,14 +27,10 @@ def budget(schema: Schema, n_labels: int) -> float:
         return np.inf  # it is fitted to every example
     if schema.is_mail:
         return 3 * _BUDGET  # the spam cutoff is read off the rarest thousandth of the ham
-    return (
-        _BUDGET
-        * max(min(_MANY_LABELS / n_labels, 1), 0.25)
-        * max(min(_MANY_COLUMNS / len(schema.layout.columns), 1), 1 / 16)
-        / (
-            1 if schema.settings.is_weighted else 4
-        )  # with no weights to fit, it is only an estimate
-    )
+    for_labels = max(min(_MANY_LABELS / n_labels, 1), 0.25)
+    for_columns = max(min(_MANY_COLUMNS / len(schema.layout.columns), 1), 1 / 16)
+    # With no weights to fit, the sample only estimates the accuracy.
+    return _BUDGET * for_labels * for_columns / (1 if schema.settings.is_weighted else 4)
 
 
 def own_share(schema: Schema, copies: Floats, labels: Indices, weight: float = 1.0) -> Floats:

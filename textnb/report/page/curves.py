@@ -8,10 +8,10 @@ from sklearn import metrics
 from textnb.arrays import Floats
 from textnb.bayes.engine import log_odds
 from textnb.evaluation import Evaluation
+from textnb.evaluation.metrics import confidence_bins
 
 _SHOWN_LABELS = 6
 _RESOLUTION = 500  # steps along an axis; finer detail would only make the page larger
-_BINS = 10  # those of the calibration error
 _SOUGHT = {"spam", "positive", "pos", "yes", "true", "1"}
 
 
@@ -38,7 +38,7 @@ def curves(result: Evaluation) -> list[Curves]:
 def reliability(result: Evaluation) -> list[tuple[float, float, int]]:
     """The mean confidence, accuracy and size of each bin of confidence that isn't empty."""
     confidence, is_right = result.probabilities(result.predicted), result.predicted == result.truth
-    bins = (confidence * _BINS).astype(np.intp).clip(0, _BINS - 1)
+    bins = confidence_bins(confidence)
     members = (bins == number for number in np.unique(bins))
     return [(confidence[m].mean(), is_right[m].mean(), int(m.sum())) for m in members]
 
