@@ -16,6 +16,7 @@ import textnb
 from scripts.benchmarks.corpora import ROOT, Corpus, corpus_path, read_corpus
 from scripts.benchmarks.scoring import score
 from scripts.benchmarks.tables import print_table, print_targets
+from scripts.built_in import save_built_in
 from textnb.arrays import Keys
 from textnb.bayes.engine import Engine, Table, positions_in
 from textnb.bayes.features import kinds_of
@@ -47,7 +48,6 @@ UNSEEN = ("reviews/airline", "text/imdb-test", "text/rt-s-test")
 # A feature this widespread is a turn of phrase, and points to no author.
 LEAST_REVIEWS, LEAST_DOMAINS = 10, 3
 MAX_FEATURES = 240_000  # at ten bytes for each label, with the words, these stay under 5 MB
-MAX_BYTES = 5_000_000
 LABEL_WEIGHT = 45_000  # about half of all the reviews, and a count still fits in two bytes
 FITTED, MEASURED = 400, 1000  # reviews of each label in each corpus
 
@@ -270,12 +270,8 @@ def main() -> None:
     if parser.parse_args().measure:
         measure(read_library())
         measure_built_in()
-        return
-    build(read_library()).save(TARGET)
-    TARGET.chmod(0o644)  # models are saved private, but this one is for everybody
-    if (size := TARGET.stat().st_size) > MAX_BYTES:
-        raise SystemExit(f"{TARGET}: {size:,} bytes is over {MAX_BYTES:,}; lower MAX_FEATURES")
-    print(f"{TARGET}: {size:,} bytes")
+    else:
+        save_built_in(build(read_library()), TARGET)
 
 
 if __name__ == "__main__":

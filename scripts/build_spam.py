@@ -18,6 +18,7 @@ import numpy as np
 import textnb
 from scripts.benchmarks.corpora import ROOT, Corpus, corpus_path, read_corpus
 from scripts.benchmarks.tables import print_table
+from scripts.built_in import save_built_in
 from textnb.arrays import Floats, Indices, Keys
 from textnb.bayes.counts import Counts
 from textnb.bayes.engine import Engine, Table, positions_in
@@ -53,7 +54,6 @@ FALSE_POSITIVE_RATE = 0.005  # at one in a thousand, a model this general would 
 LEAST_MESSAGES, LEAST_ELSEWHERE = 10, 4
 LEAST_WRITTEN = 2  # these are about nobody
 MAX_FEATURES = 200_000
-MAX_BYTES = 5_000_000
 LABEL_WEIGHT = 10_000  # about half of all the messages
 PRIOR = 0.25  # of spam: in doubt, a message is ham
 FITTED = 500  # messages of each label in each source
@@ -241,12 +241,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Build the built-in spam model.")
     parser.add_argument("--measure", action="store_true", help="leave each source out instead")
     if parser.parse_args().measure:
-        return measure(read_sources())
-    build(read_sources()).save(TARGET)
-    TARGET.chmod(0o644)  # models are saved private, but this one is for everybody
-    if (size := TARGET.stat().st_size) > MAX_BYTES:
-        raise SystemExit(f"{TARGET}: {size:,} bytes is over {MAX_BYTES:,}; lower MAX_FEATURES")
-    return print(f"{TARGET}: {size:,} bytes")
+        measure(read_sources())
+    else:
+        save_built_in(build(read_sources()), TARGET)
 
 
 if __name__ == "__main__":
