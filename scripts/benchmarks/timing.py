@@ -30,7 +30,7 @@ print(time.perf_counter() - start, usage.ru_maxrss)
 sys.exit(status != 0)
 """
 _WARM_UP = """
-import compileall, pandas, rich.progress, click, chardet, isal.igzip, selectolax.lexbor
+import compileall, pandas, rich.progress, click, chardet, isal.igzip
 import sklearn.feature_extraction.text, sklearn.model_selection, sklearn.naive_bayes
 import sklearn.compose, sklearn.pipeline, sklearn.preprocessing
 for folder in "textnb", "scripts":

@@ -10,7 +10,14 @@ from textnb.arrays import Floats, Indices, sums_at
 from textnb.bayes.compressed import Compressed
 from textnb.bayes.counts import Found
 from textnb.bayes.distribution import Evidence, Trust
-from textnb.bayes.features import DENSE_LABELS, Features, cells_of, kinds_of, label_table
+from textnb.bayes.features import (
+    DENSE_LABELS,
+    Features,
+    cells_of,
+    kinds_of,
+    label_table,
+    length_norms,
+)
 from textnb.bayes.multinomial import Multinomial
 from textnb.bayes.tally import KEYS_AT_ONCE
 
@@ -174,7 +181,7 @@ def _scales(data: Features, known: Floats, lengths: Floats) -> tuple[Floats, Flo
     """[record, kind]: what each sum is multiplied by, and the known features so multiplied."""
     known = known.reshape(-1, data.strands)
     # With no known word, fragments that happen to match are no evidence.
-    scales = (known[:, :1] > 0) / np.sqrt(np.maximum(lengths, 1)).reshape(known.shape)
+    scales = (known[:, :1] > 0) / length_norms(lengths).reshape(known.shape)
     return scales, known * scales
 
 
