@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _KINDS = ("words", "fragment", "opening", "closing")
 _WORDS, _FRAGMENT, _OPENING, _CLOSING = range(4)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Located:
     """Every occurrence of a feature in one text."""
 
@@ -34,9 +35,15 @@ class Located:
         kind, start, stop = self.kinds[occurrence], self.starts[occurrence], self.stops[occurrence]
         if kind == _FRAGMENT:
             return _KINDS[kind], self.opening[start:stop]
-        words = self.tokens.words(np.arange(start, stop))
-        is_negated = self.vectorizer.cues and hash_words(words[:1])[0] != self.tokens.hashes[start]
-        return _KINDS[kind], (NEGATED * bool(is_negated) + b" ".join(words)).decode(errors="ignore")
+        words, is_negated = self._words
+        name = NEGATED * is_negated[start] + b" ".join(words[start:stop])
+        return _KINDS[kind], name.decode(errors="ignore")
+
+    @cached_property
+    def _words(self) -> tuple[list[bytes], list[bool]]:
+        """Each token, and whether it follows a negation."""
+        words = self.tokens.words(np.arange(len(self.tokens.hashes)))
+        return words, ((hash_words(words) != self.tokens.hashes) & self.vectorizer.cues).tolist()
 
     def token_ranges(self) -> tuple[Indices, Indices]:
         """The first token that each occurrence touches, and the one after its last."""
