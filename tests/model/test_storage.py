@@ -99,6 +99,7 @@ def test_a_bad_file_is_refused_in_one_line(saved, damage, cause):
     assert "\n" not in str(refusal.value)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # edited counts can be nonsense
 @settings(
     max_examples=300, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
 )
