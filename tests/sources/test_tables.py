@@ -366,3 +366,8 @@ def test_a_table_without_a_suffix_is_not_taken_for_one_document(save):
     rows = [["Nr", "Kommentar"], ["1", "loved it a lot."]]
     assert table(save(as_csv(rows), "piped"), keep_tables=True) == rows
     assert table(save("loved it\n", "piped"), keep_tables=True) == [["text"], ["loved it\n"]]
+
+
+def test_a_header_and_one_row_need_no_suffix(save):
+    [batch] = read([str(save("island,bill_mm,mass_g,sex\nDream,39.1,3750,male\n", "piped"))])
+    assert batch.columns["mass_g"] == ["3750"]

@@ -10,9 +10,9 @@ from textnb.bayes.counts import Counts
 from textnb.bayes.engine import Engine
 from textnb.bayes.features import kinds_of
 
-# Counts held while training. At about 10 bytes each, and four times that at the peak of a merge,
-# this is 1 GB. Trimming goes well under it so that it isn't needed again at once.
-BUDGET = 24_000_000
+# Counts held while training. With as many waiting and the room to merge and trim them, this keeps
+# a run under 2 GB. Trimming goes well under it so that it isn't needed again at once.
+BUDGET = 20_000_000
 
 
 def pruned(engine: Engine, min_count: float = 0, max_features: int | None = None) -> Engine:

@@ -108,7 +108,8 @@ def unnamed_table(text: str) -> Dialect | None:
     if any(len(row) == width and _is_plain_header(dialect, row) for row in rows[:TITLE_ROWS]):
         return dialect
     rows = rows[start:]
-    if count < max(3, 0.95 * len(rows)) or start > min(TITLE_ROWS, count // 2):
+    has_header = width > 3 and looks_like_names(rows[0]) and _is_tight(dialect, rows[0])
+    if count < max(2 if has_header else 3, 0.95 * len(rows)) or start > min(TITLE_ROWS, count // 2):
         return None
     # Writers put a space after a comma, and programs don't.
     spaced = sum(not _is_tight(dialect, row) for row in rows)
