@@ -12,8 +12,8 @@ Indices = NDArray[np.intp]
 Keys = NDArray[np.uint64]
 
 
-def sums_at(places: NDArray[np.integer[Any]], values: NDArray[Any], size: int = 0) -> Floats:
-    """The sum of the values at each place, for at least `size` places."""
+def sums_at(places: NDArray[np.integer[Any]], values: NDArray[Any] | None, size: int = 0) -> Floats:
+    """The sum of the values (ones if None) at each place, for at least `size` places."""
     return np.bincount(places, values, size).astype(np.float64, copy=False)
 
 

@@ -7,7 +7,7 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices
+from textnb.arrays import Floats, Indices, sums_at
 
 Data = TypeVar("Data")
 
@@ -21,7 +21,7 @@ class Targets:
     weights: Floats | None = None
 
     def counts(self) -> Floats:
-        return np.bincount(self.labels, self.weights, self.n_labels).astype(np.float64)
+        return sums_at(self.labels, self.weights, self.n_labels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,3 +114,10 @@ def take_labels(values: Floats, old: Indices, axis: int = -1) -> Floats:
     values = np.moveaxis(values, axis, -1)
     padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1), values.dtype)], axis=-1)
     return np.moveaxis(padded[..., old], -1, axis)
+
+
+def renumbered(labels: Indices, old: Indices, n_labels: int) -> Indices:
+    """The numbers that these labels have once `relabelled`; -1 for those that are gone."""
+    new = np.full(n_labels, -1)
+    new[old[old >= 0]] = (old >= 0).nonzero()[0]
+    return new[labels]

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, ranges
-from textnb.bayes.distribution import Targets
+from textnb.arrays import Floats, Indices, ranges, sums_at
+from textnb.bayes.distribution import Targets, renumbered
 
 # The ridge on weights suits text. Evidence in larger units lets a column's weights move further.
 UNIT = 5.0
@@ -45,7 +45,7 @@ class Histogram:
     @cached_property
     def totals(self) -> Floats:
         """By label."""
-        return np.bincount(self.labels, self.counts, self.n_labels).astype(np.float64)
+        return sums_at(self.labels, self.counts, self.n_labels)
 
     def at(self, bins: Indices) -> Floats:
         """[bin, label] counts."""
@@ -57,16 +57,9 @@ class Histogram:
 
     def _holding(self, bins: Indices, labels: Indices, counts: Floats, n_labels: int) -> Self:
         cells, which = np.unique(bins * n_labels + labels, return_inverse=True)
-        sums = np.bincount(which, counts, len(cells)).astype(np.float64)
+        sums = sums_at(which, counts, len(cells))
         bins, labels = np.divmod(cells[sums > _DUST], n_labels)
         return replace(self, bins=bins, labels=labels, counts=sums[sums > _DUST], n_labels=n_labels)
-
-
-def renumbered(labels: Indices, old: Indices, n_labels: int) -> Indices:
-    """The numbers that these labels have once `relabelled`; -1 for those that are gone."""
-    new = np.full(n_labels, -1)
-    new[old[old >= 0]] = (old >= 0).nonzero()[0]
-    return new[labels]
 
 
 def without(counts: Floats, own: Floats) -> Floats:

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from textnb.arrays import Flags, Floats, Indices
-from textnb.bayes.distribution import Distribution, Targets
-from textnb.bayes.histogram import renumbered, without
+from textnb.arrays import Flags, Floats, Indices, sums_at
+from textnb.bayes.distribution import Distribution, Targets, renumbered
+from textnb.bayes.histogram import without
 
 _PAIRS = 1 << 20  # of a record and a neighbour, held at a time
 _SLACK = 1 + 1e-9  # a point on the circle is inside, however its distance was rounded
@@ -85,7 +85,7 @@ class Neighbourhood(Distribution[Floats]):
             pairs = type(tree)(block).sparse_distance_matrix(tree, reach, output_type="ndarray")
             places = pairs["i"] * width + labels[pairs["j"]]
             inside.append(np.bincount(places, counts[pairs["j"]], len(block) * width))
-        totals = np.bincount(labels, counts, width).astype(np.float64)
+        totals = sums_at(labels, counts, width)
         return np.concatenate(inside, dtype=np.float64).reshape(-1, width), totals
 
     def _tree(self, columns: Flags) -> tuple[Any, Indices]:

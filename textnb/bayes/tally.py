@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from textnb.arrays import Flags, Floats, Indices, Keys, ranges, run_lengths, run_starts, sums_at
 from textnb.bayes.compressed import Compressed
-from textnb.bayes.distribution import Targets, take_labels
+from textnb.bayes.distribution import Targets, renumbered, take_labels
 from textnb.bayes.features import CLEAR, Features, kinds_of, label_table
 from textnb.parallel import in_threads
 
@@ -94,10 +94,9 @@ class Tally:
         return self.holding(self.cells[is_kept], self.counts[is_kept])
 
     def relabelled(self, old: Indices) -> "Tally":
-        new = np.zeros(self.totals.shape[1], np.uint64)
-        new[old[old >= 0]] = (old >= 0).nonzero()[0]
-        cells = self.cells
-        if (new != np.arange(len(new))).any():
+        cells, labels = self.cells, np.arange(self.totals.shape[1])
+        new = renumbered(labels, old, len(labels)).clip(0).astype(np.uint64)
+        if (new != labels).any():
             cells = (cells & ~CLEAR) | new.take(labels_of(cells))
         return Tally(cells, self.counts, take_labels(self.totals, old), self.size)
 

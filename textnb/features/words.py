@@ -61,13 +61,13 @@ def distinct_words(lists: Iterable[bytes]) -> bytes:
 
 def word_keys(words: bytes) -> Keys:
     """The words' keys, and then those that they have after a negation."""
-    keys = _hashed(words)[2] & IDENTITY
-    return np.concatenate([keys, keys ^ negation.MARK])
+    return _keys(_hashed(words)[2])
 
 
 def counted_words(words: bytes, tallies: Iterable[Tally]) -> bytes:
     """Those of the words that any of the tallies holds."""
-    (starts, lengths, _), keys = _hashed(words), word_keys(words)
+    starts, lengths, hashes = _hashed(words)
+    keys = _keys(hashes)
     order, is_counted = keys.argsort(), np.zeros(len(starts), np.bool_)
     for tally in tallies:
         is_counted[order[tally.find(keys[order])[1]] % max(len(starts), 1)] = True
@@ -78,6 +78,11 @@ def _hashed(words: bytes) -> tuple[Indices, Indices, Keys]:
     ends = (np.frombuffer(words, np.uint8) == ord("\n")).nonzero()[0]
     lengths = np.diff(ends, prepend=-1) - 1
     return ends - lengths, lengths, hash_spans(words + bytes(8), ends - lengths, lengths)
+
+
+def _keys(hashes: Keys) -> Keys:
+    keys = hashes & IDENTITY
+    return np.concatenate([keys, keys ^ negation.MARK])
 
 
 def _one_of_each(hashes: Keys) -> Indices:
