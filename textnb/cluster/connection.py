@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from textnb.errors import OptionError, TextnbError
+from textnb.errors import OptionError, TextnbError, missing_extra
 
 Item = TypeVar("Item")
 Future = Any  # Dask's, which has no types
@@ -30,9 +30,7 @@ class Connection:
         try:
             import distributed
         except ImportError:
-            raise TextnbError(
-                '--scheduler needs Dask; run pip install ".[dask]" in the clone of textnb'
-            ) from None
+            raise missing_extra("--scheduler", "dask") from None
         self._opened = ExitStack()
         if isinstance(scheduler, distributed.Client):
             self._client: Any = scheduler

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any, BinaryIO
 
-from textnb.errors import TextnbError
+from textnb.errors import missing_extra
 from textnb.output.escaping import utf8
 from textnb.output.grid import Block, Spool, exact_number
 from textnb.output.rows import Rows
@@ -12,9 +12,7 @@ try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError:
-    raise TextnbError(
-        'Parquet needs an extra; in the textnb clone, run pip install ".[parquet]"'
-    ) from None
+    raise missing_extra("Parquet", "parquet") from None
 
 
 class ParquetWriter:

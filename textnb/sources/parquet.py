@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from textnb.errors import TextnbError
+from textnb.errors import missing_extra
 from textnb.sources.cells import as_cell
 from textnb.sources.entries import Entry, reading
 from textnb.sources.headers import distinct_names
@@ -13,9 +13,7 @@ def parquet_columns(entry: Entry) -> Iterator[dict[str, list[str]]]:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise TextnbError(
-            f'{entry.path}: Parquet needs an extra; in your clone, run pip install ".[parquet]"'
-        ) from None
+        raise missing_extra(f"{entry.path}: Parquet", "parquet") from None
     with reading(entry.path), entry.seekable() as content:
         for rows in pyarrow.parquet.ParquetFile(content).iter_batches(BATCH_RECORDS):
             names = distinct_names(rows.schema.names)

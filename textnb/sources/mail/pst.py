@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from textnb.errors import TextnbError
+from textnb.errors import missing_extra
 from textnb.sources.entries import Entry, reading
 from textnb.sources.mail import mapi
 from textnb.sources.mail.compose import Attachment, Item, to_mime
@@ -19,9 +19,7 @@ def read_pst(entry: Entry) -> Iterator[tuple[tuple[str, ...], Message | None]]:
     try:
         import pypff
     except ImportError:
-        raise TextnbError(
-            f'{entry.path}: a .pst needs an extra; in your clone, run pip install ".[pst]"'
-        ) from None
+        raise missing_extra(f"{entry.path}: a .pst", "pst") from None
     with reading(entry.path), entry.seekable() as content:
         store = pypff.file()
         store.open_file_object(content)
