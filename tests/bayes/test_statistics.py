@@ -122,5 +122,6 @@ def answers(kind, engine, records, own):
         return plain
     evidence = column.evidence(records, own)
     trust = Trust(column.usual_trust().ravel() + 0.1, np.ones((column.amounts, len(engine.labels))))
-    assert_allclose(column.weigh(records, trust, own), evidence.weighed(trust), 1e-7, 1e-7)
+    gaps = column.weigh(records, trust, own) - evidence.weighed(trust)
+    assert_allclose(gaps - gaps[:, :1], 0, atol=1e-7)  # a constant for each record changes nothing
     return [*plain, evidence.sums, evidence.amounts]

@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import textnb
 from textnb.bayes import pruning
 from textnb.errors import OptionError
-from textnb.model import python_input, scoring
+from textnb.model import python_input
 
 
 def probabilities(model, texts):
@@ -203,11 +203,9 @@ def test_a_category_is_the_same_composed_or_not():
     assert model.classify({"city": "Ko\u0308ln"})[0]["confidence"] == pytest.approx(5 / 6)
 
 
-def test_batches_scored_together_keep_their_own_results(make_reviews, monkeypatch):
+def test_results_are_the_same_in_batches_of_any_size(make_reviews, monkeypatch):
     texts, labels = make_reviews(95)
     model = textnb.train(texts, labels)
     expected = model.classify(texts)
     monkeypatch.setattr(python_input, "BATCH_RECORDS", 10)
-    monkeypatch.setattr(scoring, "_COUNTS_PER_BATCH", 1)
-    monkeypatch.setattr(scoring, "MAX_RECORDS", 25)
     assert model.classify(texts) == expected

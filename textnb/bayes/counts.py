@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from textnb.arrays import Flags, Floats, Indices, Keys, ranges, sums_at
+from textnb.arrays import Flags, Floats, Indices, ranges, sums_at
 from textnb.bayes.compressed import Compressed
 from textnb.bayes.distribution import Distribution, Targets, Trust, take_labels
 from textnb.bayes.features import (
@@ -18,22 +18,17 @@ from textnb.bayes.features import (
     label_table,
     numbered_keys,
 )
-from textnb.bayes.tally import Tally, labels_of
+from textnb.bayes.tally import Cells, Tally, labels_of
 
 _TINY, _TINIER = 1e-100, 1e-200
 _NUMBER_SHIFT = np.uint64(CLEAR_BITS + KIND_BITS)  # from a numbered key to its number
 
 
 @dataclass(slots=True)
-class Found:
-    """A batch beside the model's counts of its features. A cell is one feature under one label."""
+class Found(Cells):
+    """A batch beside the model's counts of its features."""
 
     matrix: Matrix
-    keys: Keys
-    owners: Indices  # each cell's feature
-    labels: Indices
-    counts: Floats
-    n_labels: int
     frequencies: Floats  # each feature's count over all labels
     is_known: Flags
     own: Floats | None = None  # [row of the matrix, label]: the copies that were left out
@@ -126,9 +121,8 @@ class Counts(Distribution[Features]):
         return table
 
     def find(self, data: Features, own: Floats | None = None) -> Found:
-        positions, owners = self.tally.find(data.keys)
-        labels = labels_of(self.tally.cells.take(positions))
-        counts = self.tally.counts.take(positions).astype(np.float64, copy=False)
+        held = self.tally.cells_of(data.keys)
+        owners, labels, counts = held.owners, held.labels, held.counts
         matrix, keys, width = data.matrix, data.keys, len(self.records)
         if own is not None:
             # Each record sees counts of its own, so every entry of the matrix becomes a feature.
@@ -146,7 +140,7 @@ class Counts(Distribution[Features]):
             frequencies *= frequencies >= self.floor
             counts *= frequencies.take(owners) > 0
         is_known = frequencies > 0 if self.dimensions is None else np.ones(len(keys), np.bool_)
-        return Found(matrix, keys, owners, labels, counts, width, frequencies, is_known, own)
+        return Found(keys, owners, labels, counts, width, matrix, frequencies, is_known, own)
 
     @abstractmethod
     def _log_likelihood(self, found: Found, alpha: float | Floats) -> Floats: ...

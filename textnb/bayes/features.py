@@ -4,37 +4,47 @@ A key is 64 bits: 46 that identify the feature, 4 for its kind, and 14 left clea
 record's number or a label in the clear bits makes one integer that a plain sort groups by feature.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices, Keys
+from textnb.bayes.distribution import Targets
 
 CLEAR_BITS = 14
 KIND_BITS = 4
 MAX_LABELS = MAX_RECORDS = 1 << CLEAR_BITS
 CLEAR = np.uint64(MAX_LABELS - 1)
+NO_KEY = np.uint64((1 << 64) - 1)  # fills a place where nothing occurs, and sorts last
 
 DENSE_LABELS = 24  # up to here, filling in the zeros is faster than a sparse product
 
 Matrix = Any  # a `Compressed`, a SciPy sparse array or a NumPy one
 
 
-@dataclass(frozen=True, slots=True)
 class Features:
     """Counts over the batch's own sorted keys.
 
     A record has `strands` consecutive rows of the matrix: one, or one for each kind of feature.
     """
 
-    keys: Keys
-    matrix: Matrix
-    strands: int = 1
+    def __init__(self, keys: Keys, matrix: Matrix, strands: int = 1) -> None:
+        self.keys, self.matrix, self.strands = keys, matrix, strands
+        self.records = int(matrix.shape[0]) // strands
 
-    @property
-    def records(self) -> int:
-        return int(self.matrix.shape[0]) // self.strands
+    def cells(self, targets: Targets) -> tuple[Keys, Floats | None]:
+        """Keys with labels in their clear bits, perhaps repeated, and their counts if not ones."""
+        weights = np.ones(self.records) if targets.weights is None else targets.weights
+        rows, width = self.records * self.strands, targets.n_labels
+        labels, weights = targets.labels.repeat(self.strands), weights.repeat(self.strands)
+        sums = self.matrix.T @ label_table(np.arange(rows), labels, weights, (rows, width))
+        if isinstance(sums, np.ndarray):
+            columns, labels = sums.nonzero()
+            counts = sums[columns, labels]
+        else:
+            sums = sums.tocsr().sorted_indices().tocoo()
+            counts, columns, labels = sums.data, sums.row, sums.col
+        return self.keys.take(columns) | labels.astype(np.uint64), counts
 
 
 def numbered_keys(count: int) -> Keys:

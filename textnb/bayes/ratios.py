@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices, sums_at
-from textnb.bayes.compressed import Compressed
-from textnb.bayes.counts import Found
 from textnb.bayes.distribution import Evidence, Trust
 from textnb.bayes.features import (
-    DENSE_LABELS,
     Features,
     cells_of,
     kinds_of,
@@ -19,7 +17,9 @@ from textnb.bayes.features import (
     length_norms,
 )
 from textnb.bayes.multinomial import Multinomial
-from textnb.bayes.tally import KEYS_AT_ONCE
+from textnb.bayes.occurrences import Occurrences
+from textnb.bayes.scorecard import Scorecards
+from textnb.bayes.tally import Cells
 
 _BANDS = 7  # of frequency, at powers of 4
 _BAND_OF = np.log2(np.arange(4 ** (_BANDS - 1) + 1).clip(1)).astype(np.intp) // 2
@@ -53,49 +53,40 @@ class Ratios(Multinomial):
             amounts, by_label = self._left_out(data, own, _every_label(own))
             weighed = np.column_stack([sums @ trust.shared for sums in by_label])
             return weighed + amounts @ trust.by_label
-        sum_strands = self._sum_dense if len(self.records) <= DENSE_LABELS else self._sum_sparse
-        sums, amounts = sum_strands(data, trust)
+        cards, width = self._scorecards(trust.shared), len(self.records)
+        scores, amounts = np.zeros((data.records, width)), np.empty((self.amounts, data.records))
+        for strands in cast(Occurrences, data).by_strand():
+            sums, known, lengths = cards.sums(strands, data.records)
+            scales = 1 / length_norms(lengths)
+            amounts[strands.kinds] = (known * scales).reshape(-1, data.records)
+            for of_kind in (sums * scales[:, None]).reshape(-1, data.records, width):
+                scores += of_kind
         # Not `@`, whose last digits would depend on what else is in the batch.
-        scores: Floats = sums + np.einsum("ra,al->rl", amounts, trust.by_label)
+        scores += np.einsum("ra,al->rl", amounts.T.copy(), trust.by_label)
+        scores[amounts[0] == 0] = 0  # see `_scales`
         return scores
 
-    def _sum_dense(self, data: Features, trust: Trust) -> tuple[Floats, Floats]:
-        """One product gives each strand's scores, its known features and its length."""
-        width = len(self.records) + 2
-        table = np.zeros((len(data.keys), width))
-        for start in range(0, len(table), KEYS_AT_ONCE):
-            part = table[start : start + KEYS_AT_ONCE]
-            found = self.find(Features(data.keys[start : start + KEYS_AT_ONCE], None))
-            part.ravel()[found.owners * width + found.labels] = self._weighed_cells(found, trust)
-            part[:, -2], part[:, -1] = found.is_known, 1
-        sums = (data.matrix @ table).reshape(-1, data.strands, width)
-        scales, amounts = _scales(data, sums[:, :, -2], sums[:, :, -1])
-        return (scales[:, None, :] @ sums)[:, 0, :-2], amounts
+    def _scorecards(self, shared: Floats) -> Scorecards:
+        """Kept for as long as the weights stay the same."""
+        if (cards := self._cards.get(name := shared.tobytes())) is None:
+            weigh = partial(_weighed_cells, self._usual_factors, shared)
+            self._cards.clear()
+            cards = self._cards.setdefault(name, Scorecards(self.tally, weigh))
+        return cards
 
-    def _sum_sparse(self, data: Features, trust: Trust) -> tuple[Floats, Floats]:
-        """Strands are scaled and joined first: a row of labels for each would be too much."""
-        found, matrix = self.find(data), data.matrix
-        scales, amounts = _scales(data, found.sum_features(found.is_known), _lengths(data))
-        values, records = matrix.data * scales.take(matrix.indices), matrix.indices // data.strands
-        found.matrix = Compressed(values, records, matrix.indptr, (data.records, len(data.keys)))
-        return found.sum_cells(self._weighed_cells(found, trust)), amounts
+    @cached_property
+    def _cards(self) -> dict[bytes, Scorecards]:
+        return {}
 
     def itemize(self, record: Features, trust: Trust | None) -> tuple[Floats, Floats]:
         assert trust is not None
         found, kinds = self.find(record), kinds_of(record.keys)
         parts = trust.by_label[kinds] * found.is_known[:, None]
-        parts[found.owners, found.labels] += self._weighed_cells(found, trust)
+        parts[found.owners, found.labels] += _weighed_cells(
+            self._usual_factors, trust.shared, found
+        )
         scales = _scales(record, found.sum_features(found.is_known), _lengths(record))[0][0]
         return parts * (record.matrix.data * scales[kinds])[:, None], np.zeros(found.n_labels)
-
-    def _weighed_cells(self, found: Found, trust: Trust) -> Floats:
-        kinds, counts = self._equalized(found)
-        everywhere = sums_at(found.owners, counts).take(found.owners)
-        groups = kinds * _BANDS + _bands(found.frequencies.take(found.owners))
-        weights = trust.shared.reshape(self.amounts * _BANDS, _SHAPES).T.take(groups, axis=1)
-        ratio, for_label, against_label = _shapes(counts, everywhere, found.n_labels)
-        values: Floats = ratio * weights[0] + for_label * weights[1] + against_label * weights[2]
-        return values
 
     def _left_out(
         self, data: Features, own: Floats, among: Indices
@@ -129,7 +120,9 @@ class Ratios(Multinomial):
 
         # Leaving a record out rescales all other labels alike, and changes only its own ones.
         drift = (factors / usual).min(axis=1).take(strands)
-        everywhere = sums_at(found.owners, self._equalized(found)[1], len(data.keys)).take(features)
+        everywhere = sums_at(
+            found.owners, _equalized(self._usual_factors, found)[1], len(data.keys)
+        ).take(features)
         everywhere *= drift
         for labels in np.argsort(-own, axis=1).T[: np.count_nonzero(own, axis=1).max(initial=0)]:
             learned, left = counts_of(labels)
@@ -145,11 +138,6 @@ class Ratios(Multinomial):
 
         return amounts, map(sums_of, among.T)
 
-    def _equalized(self, found: Found) -> tuple[Indices, Floats]:
-        """Each cell's kind, and its count had all labels the same size."""
-        kinds = kinds_of(found.keys.take(found.owners))
-        return kinds, found.counts * self._usual_factors.take(kinds * found.n_labels + found.labels)
-
     @cached_property
     def _usual_factors(self) -> Floats:
         return self._factors(self.tally.totals)
@@ -159,6 +147,22 @@ class Ratios(Multinomial):
         totals = np.maximum(totals, 0) + 1
         factors: Floats = np.exp(np.log(totals).mean(axis=1, keepdims=True)) / totals / self.alpha
         return factors
+
+
+def _equalized(factors: Floats, cells: Cells) -> tuple[Indices, Floats]:
+    """Each cell's kind, and its count had all labels the same size."""
+    kinds = kinds_of(cells.keys.take(cells.owners))
+    return kinds, cells.counts * factors.take(kinds * cells.n_labels + cells.labels)
+
+
+def _weighed_cells(factors: Floats, shared: Floats, cells: Cells) -> Floats:
+    kinds, counts = _equalized(factors, cells)
+    everywhere = sums_at(cells.owners, counts).take(cells.owners)
+    groups = kinds * _BANDS + _bands(sums_at(cells.owners, cells.counts).take(cells.owners))
+    weights = shared.reshape(len(factors) * _BANDS, _SHAPES).T.take(groups, axis=1)
+    ratio, for_label, against_label = _shapes(counts, everywhere, cells.n_labels)
+    values: Floats = ratio * weights[0] + for_label * weights[1] + against_label * weights[2]
+    return values
 
 
 def _shapes(counts: Floats, everywhere: Floats, n_labels: int) -> tuple[Floats, Floats, Floats]:

@@ -10,15 +10,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.arrays import Flags, Floats, Indices, Keys, ranges, run_lengths, run_starts, sums_at
-from textnb.bayes.compressed import Compressed
 from textnb.bayes.distribution import Targets, renumbered, take_labels
-from textnb.bayes.features import CLEAR, Features, kinds_of, label_table
+from textnb.bayes.features import CLEAR, CLEAR_BITS, KIND_BITS, MAX_LABELS, Features
 from textnb.parallel import in_threads
 
 _PIECE = 1 << 17  # cells merged at a time: they fit in a core's cache
 _FEW_KEYS = 20_000  # fewer than this are looked up faster than a directory is built
-KEYS_AT_ONCE = 1 << 15  # the cells that these touch stay in cache from step to step
+_KEYS_AT_ONCE = 1 << 15  # the cells that these touch stay in cache from step to step
+_KIND_AND_LABEL = np.uint64((1 << (KIND_BITS + CLEAR_BITS)) - 1)
 _STEPS = 4  # steps forward from the directory before binary search takes the stragglers
+
+
+@dataclass(slots=True)
+class Cells:
+    """Some features' counts. A cell is one feature under one label; a feature's lie together."""
+
+    keys: Keys  # of the features
+    owners: Indices  # each cell's feature
+    labels: Indices
+    counts: Floats
+    n_labels: int
 
 
 @dataclass(frozen=True)
@@ -39,51 +50,48 @@ class Tally:
     def holding(self, cells: Keys, counts: Floats, n_labels: int | None = None) -> "Tally":
         """A tally of these cells, with as many kinds and, unless given, labels."""
         kinds, width = len(self.totals), n_labels or self.totals.shape[1]
-        places = kinds_of(cells) * width + labels_of(cells)
-        totals = sums_at(places, counts, kinds * width).reshape(kinds, width)
-        size = int(np.count_nonzero((cells[1:] ^ cells[:-1]) > CLEAR)) + bool(len(cells))
-        return Tally(cells, _narrowed(counts), totals, size)
+        places = (cells & _KIND_AND_LABEL).view(np.int64)
+        totals = sums_at(places, counts, kinds * MAX_LABELS).reshape(kinds, -1)[:, :width].copy()
+        return Tally(cells, _narrowed(counts), totals, _features_in(cells))
 
     def gather(self, features: Features, targets: Targets) -> "Tally":
-        weights = np.ones(features.records) if targets.weights is None else targets.weights
-        rows, width = features.records * features.strands, targets.n_labels
-        labels, weights = targets.labels.repeat(features.strands), weights.repeat(features.strands)
-        matrix, members = (
-            features.matrix,
-            label_table(np.arange(rows), labels, weights, (rows, width)),
-        )
-        is_ours = isinstance(matrix, Compressed)
-        sums = matrix.transposed_times(members) if is_ours else matrix.T @ members
-        if isinstance(sums, np.ndarray):
-            sums = sums.ravel()
-            places = (sums != 0).nonzero()[0]
-            counts, columns = sums.take(places), places // width
-            labels = places - columns * width
-        else:
-            sums = sums.tocsr().sorted_indices().tocoo()
-            counts, columns, labels = sums.data, sums.row, sums.col.astype(np.intp)
-        return self.holding(features.keys.take(columns) | labels.view(np.uint64), counts, width)
+        width = targets.n_labels
+        return self.holding(*summed(*features.cells(targets), width), width)
 
     def plus(self, others: Sequence["Tally"]) -> "Tally":
         parts = [self, *others]
-        largest = max(parts, key=lambda part: len(part.cells)).cells
-        pieces = sum(len(part.cells) for part in parts) // _PIECE
-        limits = largest[:: len(largest) // (pieces + 1) + 1][1:] & ~CLEAR
-        cuts = [list(pairwise([0, *part.cells.searchsorted(limits), None])) for part in parts]
+        largest = max(parts, key=lambda part: len(part.cells))
+        most = sum(len(part.cells) for part in parts)
+        limits = largest._limits(most // _PIECE)
 
-        def merge(spans: tuple[tuple[int, int | None], ...]) -> Tally:
-            slices = [(part, slice(*span)) for part, span in zip(parts, spans, strict=True)]
+        def merge(spans: tuple[slice, ...]) -> tuple[Keys, NDArray[Any], int]:
+            slices = list(zip(parts, spans, strict=True))
             cells = np.concatenate([part.cells[span] for part, span in slices])
             counts = np.concatenate([part.counts[span] for part, span in slices])
-            return self.holding(*summed(cells, counts))
+            cells, sums = summed(cells, counts, self.totals.shape[1])
+            return cells, _narrowed(sums), _features_in(cells)
 
-        merged = list(in_threads(merge, zip(*cuts, strict=True)))
-        return Tally(
-            np.concatenate([piece.cells for piece in merged]),
-            np.concatenate([piece.counts for piece in merged]),
-            np.sum([piece.totals for piece in merged], axis=0),
-            sum(piece.size for piece in merged),
-        )
+        # Memory that is never written costs nothing, and each piece can go as soon as it is in.
+        cells, counts, end, size = np.empty(most, np.uint64), [], 0, 0
+        for piece, sums, features in in_threads(
+            merge, zip(*(p._cut(limits) for p in parts), strict=True)
+        ):
+            cells[end : end + len(piece)] = piece
+            counts.append(sums)
+            end, size = end + len(piece), size + features
+        cells.resize(end, refcheck=False)
+        totals = np.sum([part.totals for part in parts], axis=0)
+        return Tally(cells, np.concatenate(counts), totals, size)
+
+    def spans(self) -> list[slice]:
+        """The cells in pieces that fit in a core's cache, each of whole features."""
+        return self._cut(self._limits(len(self.cells) // _PIECE))
+
+    def _limits(self, count: int) -> Keys:
+        return self.cells[:: len(self.cells) // (count + 1) + 1][1:] & ~CLEAR
+
+    def _cut(self, limits: Keys) -> list[slice]:
+        return [slice(*span) for span in pairwise([0, *self.cells.searchsorted(limits), None])]
 
     def minus(self, other: "Tally") -> "Tally":
         negative = Tally(other.cells, -other.counts.astype(np.float64), -other.totals, other.size)
@@ -107,14 +115,19 @@ class Tally:
         totals = np.add.reduceat(self.counts, starts, dtype=np.float64)
         return keys[starts], totals, run_lengths(starts, len(keys))
 
+    def cells_of(self, keys: Keys) -> Cells:
+        positions, owners = self.find(keys)
+        labels, counts = labels_of(self.cells.take(positions)), self.counts.take(positions)
+        return Cells(keys, owners, labels, counts.astype(np.float64), self.totals.shape[1])
+
     def find(self, keys: Keys) -> tuple[Indices, Indices]:
-        """The positions of these sorted keys' cells, and which key each belongs to."""
+        """The positions of these keys' cells, and which key each belongs to. Sorted is faster."""
         enough = _FEW_KEYS // 10 if "_directory" in vars(self) else _FEW_KEYS
         if len(keys) < enough or not len(self.cells):
             firsts = self.cells.searchsorted(keys)
             return ranges(firsts, self.cells.searchsorted(keys | CLEAR, "right") - firsts)
-        starts = range(0, len(keys), KEYS_AT_ONCE)
-        found = [self._find_many(keys[start : start + KEYS_AT_ONCE], start) for start in starts]
+        starts = range(0, len(keys), _KEYS_AT_ONCE)
+        found = [self._find_many(keys[start : start + _KEYS_AT_ONCE], start) for start in starts]
         positions, owners = zip(*found, strict=True)
         return np.concatenate(positions), np.concatenate(owners)
 
@@ -152,14 +165,48 @@ def labels_of(cells: Keys) -> Indices:
     return (cells & CLEAR).view(np.int64)
 
 
-def summed(cells: Keys, counts: Floats) -> tuple[Keys, Floats]:
-    """The distinct cells in order, each with the sum of its counts."""
-    order = cells.argsort()
-    cells = cells.take(order)
+def summed(cells: Keys, counts: NDArray[Any] | None, n_labels: int) -> tuple[Keys, NDArray[Any]]:
+    """The distinct cells in order, each with the sum of its counts (ones if None)."""
+    if not (cells[1:] >= cells[:-1]).all():
+        if counts is not None:
+            return _sorted_and_summed(cells, counts, n_labels)
+        cells = np.sort(cells)
     starts = run_starts(cells)
-    runs = np.zeros(len(cells), np.intp)
-    runs[starts[1:]] = 1
-    return cells.take(starts), sums_at(runs.cumsum(), counts.take(order))
+    sums = run_lengths(starts, len(cells)) if counts is None else _run_totals(counts, starts)
+    return cells.take(starts), sums
+
+
+def _run_totals(counts: NDArray[Any], starts: Indices) -> NDArray[Any]:
+    return (
+        counts if len(starts) == len(counts) else np.add.reduceat(counts, starts, dtype=np.float64)
+    )
+
+
+def _sorted_and_summed(cells: Keys, counts: NDArray[Any], n_labels: int) -> tuple[Keys, Floats]:
+    """Each count rides in the clear bits that the label leaves free, since `sort` is several
+    times as fast as `argsort`. What doesn't fit there is added afterwards."""
+    room = CLEAR_BITS - (n_labels - 1).bit_length()
+    most = np.uint64((1 << room) - 1)
+    riders = counts.clip(0, most).astype(np.uint64)
+    left_behind = (riders != counts).nonzero()[0]
+    packed = (cells & CLEAR) * most
+    packed += cells
+    packed += riders
+    packed.sort()
+    running = np.zeros(len(packed) + 1, np.uint64)
+    np.cumsum(packed & most, out=running[1:])
+    packed &= ~most
+    starts = run_starts(packed)
+    sums = np.diff(running.take(starts), append=running[-1]).astype(np.float64)
+    packed = packed.take(starts)
+    packed -= ((packed & CLEAR) >> np.uint64(room)) * most
+    rests = counts.take(left_behind).astype(np.float64) - riders.take(left_behind)
+    np.add.at(sums, packed.searchsorted(cells.take(left_behind)), rests)
+    return packed, sums
+
+
+def _features_in(cells: Keys) -> int:
+    return int(np.count_nonzero((cells[1:] ^ cells[:-1]) > CLEAR)) + bool(len(cells))
 
 
 def _narrowed(counts: NDArray[Any]) -> NDArray[Any]:

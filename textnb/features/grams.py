@@ -10,7 +10,7 @@ Every function here gives keys with the number of their text in the clear bits.
 import numpy as np
 
 from textnb.arrays import Flags, Indices, Keys
-from textnb.bayes.features import CLEAR_BITS, KIND_BITS
+from textnb.bayes.features import CLEAR_BITS, KIND_BITS, NO_KEY
 from textnb.features.folding import CodePoints, code_points
 from textnb.features.tokenizer import Tokens
 
@@ -18,7 +18,6 @@ ROLLING = np.uint64((1 << 64) - (1 << 30))
 IDENTITY = np.uint64((1 << 64) - (1 << (CLEAR_BITS + KIND_BITS)))
 HINT = IDENTITY & ~ROLLING
 ROLL = np.uint64(0x9FB21C651E98DF23)  # odd, so that it can be undone
-NO_KEY = np.uint64((1 << 64) - 1)  # marks a run that reaches into the next text
 
 FRAGMENT_SIZES = (3, 5)
 SHORT_TOKENS = 64  # a text of up to this many is its own opening

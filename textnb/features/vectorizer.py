@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from textnb.arrays import Keys, run_lengths, run_starts
-from textnb.bayes.compressed import Compressed
-from textnb.bayes.features import CLEAR, CLEAR_BITS, KIND_BITS, MAX_RECORDS, Features
+from textnb.arrays import Keys
+from textnb.bayes.occurrences import Occurrences
 from textnb.features import grams, negation
 from textnb.features.stemming import stemmed
 from textnb.features.tokenizer import Tokens, tokenize
@@ -48,34 +47,13 @@ class Vectorizer:
             keys += grams.fragments(tokens, len(keys))
             keys += [grams.edges(tokens, words, len(keys))]
             keys += grams.closings(tokens, words, len(keys))
-        return keys
+        return keys + [np.empty(0, np.uint64)] * (self.kinds - len(keys))
 
-    def count(self, tokens: Tokens) -> Features:
-        texts = len(tokens.bounds) - 1
-        assert texts <= MAX_RECORDS
-        # One sort brings together each feature's texts, and each text's repeats of a feature.
-        entries = np.concatenate(self.occurrences(tokens))
-        entries.sort()
-        entries = entries[: entries.searchsorted(grams.NO_KEY)]
-        distinct = run_starts(entries)
-        if self.term_counts:
-            values = run_lengths(distinct, len(entries)).astype(np.float64)
-        else:
-            values = np.ones(len(distinct))
-        entries = entries.take(distinct)
-        low_bits = entries.astype(np.int32)
-        rows, strands = low_bits & (MAX_RECORDS - 1), self.kinds if self.stranded else 1
-        if self.stranded:
-            rows *= strands
-            rows += (low_bits >> CLEAR_BITS) & ((1 << KIND_BITS) - 1)
-        entries &= ~CLEAR
-        columns = run_starts(entries)
-        pointers = np.empty(len(columns) + 1, np.int32)
-        pointers[:-1], pointers[-1] = columns, len(entries)
-        matrix = Compressed(values, rows, pointers, (texts * strands, len(columns)))
-        return Features(entries.take(columns), matrix, strands)
+    def count(self, tokens: Tokens) -> Occurrences:
+        texts, strands = len(tokens.bounds) - 1, self.kinds if self.stranded else 1
+        return Occurrences(self.occurrences(tokens), texts, strands, self.term_counts)
 
-    def __call__(self, texts: Sequence[str]) -> Features:
+    def __call__(self, texts: Sequence[str]) -> Occurrences:
         return self.count(self.tokens(texts))
 
     @cached_property

@@ -8,8 +8,8 @@ import numpy as np
 from textnb.arrays import Floats, Indices, Keys
 from textnb.bayes.compressed import Compressed
 from textnb.bayes.counts import Counts
-from textnb.bayes.features import CLEAR, KIND_BITS, Features, kinds_of, length_norms
-from textnb.features.grams import NO_KEY, word_grams
+from textnb.bayes.features import CLEAR, KIND_BITS, NO_KEY, Features, kinds_of, length_norms
+from textnb.features.grams import word_grams
 from textnb.features.tokenizer import Tokens
 from textnb.filtering.rulings import Filter
 from textnb.model.records import Records

@@ -22,8 +22,10 @@ class Ledger:
     @classmethod
     def of(cls, digests: Keys, labels: Sequence[str], targets: Targets) -> "Ledger":
         cells = (digests & ~CLEAR) | targets.labels.astype(np.uint64)
-        copies = np.ones(len(cells)) if targets.weights is None else targets.weights
-        return cls(tuple(labels), cls().tally.holding(*summed(cells, copies), len(labels)))
+        copies = targets.weights
+        return cls(
+            tuple(labels), cls().tally.holding(*summed(cells, copies, len(labels)), len(labels))
+        )
 
     def plus(self, others: Sequence["Ledger"]) -> "Ledger":
         labels = sorted({label for ledger in (self, *others) for label in ledger.labels})

@@ -86,6 +86,8 @@ def _count_batch(
     schema: Schema, blank: Engine, collector: WordCollector, numbered: tuple[int, Examples]
 ) -> Lesson:
     before, examples = numbered
+    if schema.vectorizers:  # in order of label, texts' features come out in the order of a tally
+        examples = examples.take(np.argsort(np.array(examples.labels, object), kind="stable"))
     records, labels = examples.records, tuple(sorted(set(examples.labels)))
     weights = None if examples.weight == 1 else np.full(len(examples), examples.weight)
     targets = Targets(positions_in(labels, examples.labels), len(labels), weights)
