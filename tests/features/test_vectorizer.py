@@ -73,9 +73,9 @@ def test_each_kind_has_its_own_strand():
 
 
 def test_fragments_are_runs_of_characters():
-    located = locate(FULL, "So  good!")
-    fragments = {located.describe(n): key for n, key in enumerate(located.keys.tolist())}
-    fragments = {name: key for (kind, name), key in fragments.items() if kind == "fragment"}
+    located = locate(FULL, FULL.tokens(["So  good!"]))
+    described = zip(*located.describe(np.arange(len(located.keys))), located.keys, strict=True)
+    fragments = {name: int(key) for kind, name, key in described if kind == "fragment"}
     padded = " so good! "
     assert set(fragments) == {padded[i : i + n] for n in (3, 5) for i in range(len(padded) - n + 1)}
     assert fragments[" good"] in keys_of(FULL, ["goodness"])[0]

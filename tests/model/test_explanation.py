@@ -1,10 +1,13 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import textnb
+from textnb.model.explanation import Explainer
+from textnb.model.records import Records
 
 TINY = textnb.train(["a b. a\x7fb", "b a 你 é"], ["x", "y"])
 TEXT = "Posish1… word3 POSISH1 <br />word7 &amp; unheard-of ﬁn " + "word9 negish2 " * 20
@@ -35,6 +38,50 @@ def test_the_parts_add_up_to_the_score(make_reviews, options, labels):
         [e for _, e in explanation.highlights["text"]],
     ):
         assert explanation.base + sum(shares) == pytest.approx(explanation.score)
+
+
+def evidence_of(explanation):
+    return {(part.kind, part.feature): part.evidence for part in explanation.parts}
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "nbsvm"}, {"distribution": "bernoulli"}])
+def test_a_record_is_explained_alike_alone_and_among_others(make_reviews, options):
+    model = textnb.train(*make_reviews(120), **options)
+    texts = ["", TEXT, "not word1", "你 é\x7f", " ", TEXT * 200, *make_reviews(9, seed=1)[0], ""]
+    together = Explainer(model.state).explain(Records({"text": texts}), texts)
+    for text, explanation in zip(texts, together, strict=True):
+        alone = model.explain(text)
+        assert evidence_of(explanation) == pytest.approx(evidence_of(alone))
+        for mine, its in zip(explanation.highlights["text"], alone.highlights["text"], strict=True):
+            assert mine == (its[0], pytest.approx(its[1]))
+
+
+def test_no_records_have_no_explanations():
+    assert not list(Explainer(TINY.state).explain(Records({"text": []}), []))
+
+
+def test_what_is_unlisted_is_the_rest(make_reviews):
+    model = textnb.train(*make_reviews(120))
+    [brief] = Explainer(model.state, most=3).explain(Records({"text": [TEXT]}), [""])
+    parts = model.explain(TEXT).parts
+    assert brief.parts == parts[:3]
+    assert brief.unlisted == (len(parts) - 3, pytest.approx(sum(p.evidence for p in parts[3:])))
+
+
+@pytest.mark.parametrize("distribution", ["multinomial", "bernoulli", "complement", None])
+def test_a_left_out_record_is_explained_as_by_a_model_without_it(make_reviews, distribution):
+    texts, labels = make_reviews(60, ("neg", "neu", "pos"))
+    model = textnb.train(texts, labels, **({"distribution": distribution} if distribution else {}))
+    left_out = Explainer(model.state).explain(Records({"text": texts[:3]}), texts, own=np.eye(3))
+    for row, explanation in enumerate(left_out):
+        without = textnb.Model(model.state)
+        without.forget([texts[row]], [labels[row]])
+        total = explanation.base + sum(part.evidence for part in explanation.parts)
+        assert total == pytest.approx(explanation.score)
+        if distribution:  # the weighted method would fit its weights anew
+            assert evidence_of(explanation) == pytest.approx(
+                evidence_of(without.explain(texts[row]))
+            )
 
 
 def test_evidence_falls_on_the_words_as_they_were_written(make_reviews):

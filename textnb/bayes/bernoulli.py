@@ -18,8 +18,10 @@ class Bernoulli(Counts):
         own = np.zeros(len(self.records)) if found.own is None else found.own
         records = self.records - own
         # Start from every feature being absent, and swap the terms of those that are present.
-        learned = found.counts + found.at_cells(own)
-        absent = found.sum_cells(_absence(learned, found.at_cells(records), alpha))
+        absent = found.sum_cells(_absence(found.counts, found.at_cells(records), alpha))
+        if found.own is not None:  # `_all_absent` has the record's own features as learned
+            learned = _absence(found.counts + found.at_cells(own), found.at_cells(records), alpha)
+            absent += found.by_record(found.sum_cells(learned) - absent)
         present = found.sum_cells(np.log1p(found.counts / alpha))
         length, vocabulary = found.sum_features(found.is_known), self._vocabulary(found)
         swapped = present - absent + length * np.log(alpha / (records + alpha))

@@ -32,6 +32,14 @@ class Found(Cells):
     frequencies: Floats  # each feature's count over all labels
     is_known: Flags
     own: Floats | None = None  # [row of the matrix, label]: the copies that were left out
+    records: Indices | None = None  # the record of each row, where one is spread over many
+
+    def by_record(self, sums: Floats) -> Floats:
+        """[row, ...] sums over each row's whole record, from those over the row alone."""
+        if self.records is None:
+            return sums
+        wholes = np.column_stack([sums_at(self.records, column) for column in sums.T])
+        return wholes[self.records]
 
     def sum_cells(self, values: Floats) -> Floats:
         """[row, label] sums of a value for each cell."""
@@ -85,7 +93,9 @@ class Counts(Distribution[Features]):
         return len(self.tally.cells)
 
     def log_likelihood(self, data: Features, own: Floats | None = None) -> Floats:
-        found = self.find(data, own)
+        return self._scores(self.find(data, own))
+
+    def _scores(self, found: Found) -> Floats:
         if isinstance(self.alpha, np.ndarray) or self.alpha:
             return self._log_likelihood(found, self.alpha)
         # Without smoothing, take the limit: each zero factor adds one log(alpha), so two tiny
@@ -95,14 +105,19 @@ class Counts(Distribution[Features]):
         is_ruled_out = zeros > zeros.min(axis=1, keepdims=True) + 1e-6
         return np.where(is_ruled_out, -np.inf, tiny)
 
-    def itemize(self, record: Features, trust: Trust | None) -> tuple[Floats, Floats]:
-        """One record's score as [feature, label] parts, and the [label] rest that none has."""
-        count = len(record.keys)
-        # The score is linear in the counts: give each feature a record, and one record nothing.
-        apart = (record.matrix.data, np.arange(count), np.arange(count + 1))
-        scores = self.log_likelihood(Features(record.keys, Compressed(*apart, (count + 1, count))))
-        rest = np.nan_to_num(scores[-1], neginf=0.0)
-        return scores[:-1] - rest, rest
+    def itemize(
+        self, data: Features, trust: Trust | None, own: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """The scores as [entry of the matrix, label] parts, and each [record, label] rest."""
+        found, records = self.find(data, own), data.matrix.indices
+        # The score is linear in the counts: give each entry a row, and each record an empty one.
+        found.records = np.concatenate([records, np.arange(data.records)])
+        apart = (data.matrix.data, np.arange(len(records)), found.matrix.indptr)
+        found.matrix = Compressed(*apart, (len(found.records), len(found.keys)))
+        found.own = None if own is None else own[found.records]
+        parts, rest = np.split(self._scores(found), [len(records)])
+        rest = np.nan_to_num(rest, neginf=0.0)
+        return parts - rest[records], rest
 
     def linear_form(self) -> tuple[Floats, Floats]:
         """With `dimensions`: the [feature, label] weights and [label] bias of the score."""
@@ -112,7 +127,8 @@ class Counts(Distribution[Features]):
             np.arange(self.size + 1),
             (1, self.size),
         )
-        return self.itemize(Features(numbered_keys(self.size), ones), None)
+        weights, [bias] = self.itemize(Features(numbered_keys(self.size), ones), None)
+        return weights, bias
 
     def table(self) -> Floats:
         """With `dimensions`: the [label, feature] counts."""
@@ -151,14 +167,14 @@ class Counts(Distribution[Features]):
             return self.size
         is_gone = ~found.is_known & (np.bincount(found.owners, minlength=len(found.keys)) > 0)
         gone = sums_at(found.matrix.indices, is_gone, len(found.own))
-        return self.size - gone[:, None]
+        return self.size - found.by_record(gone[:, None])
 
     def _label_totals(self, found: Found) -> Floats:
         totals: Floats = self.tally.totals.sum(axis=0)
         if found.own is None:
             return totals
         was_counted = np.bincount(found.owners, minlength=len(found.keys)) > 0
-        return np.maximum(totals - found.own * found.sum_features(was_counted), 0)
+        return np.maximum(totals - found.own * found.by_record(found.sum_features(was_counted)), 0)
 
     def _smoothing(self, found: Found, alpha: float | Floats) -> tuple[Floats, float | Floats]:
         """Each of the batch's features' pseudo-count, and their total over the vocabulary."""

@@ -22,12 +22,16 @@ class Linear(Multinomial):
         found = self._coefficients_for(data)
         return found.sum_cells(found.counts) * trust.shared * unit_scales(data)[:, None]
 
-    def itemize(self, record: Features, trust: Trust | None) -> tuple[Floats, Floats]:
+    def itemize(
+        self, data: Features, trust: Trust | None, own: Floats | None = None
+    ) -> tuple[Floats, Floats]:
         assert trust is not None
-        found = self._coefficients_for(record)
-        parts = np.zeros((len(record.keys), found.n_labels))
-        parts[found.owners, found.labels] = found.counts * record.matrix.data[found.owners]
-        return parts * trust.shared * unit_scales(record), np.zeros(found.n_labels)
+        found, matrix = self._coefficients_for(data), data.matrix
+        table = np.zeros((len(data.keys), found.n_labels))
+        table[found.owners, found.labels] = found.counts
+        parts = table[matrix.columns] * matrix.data[:, None] * trust.shared
+        parts *= unit_scales(data)[matrix.indices, None]
+        return parts, np.zeros((data.records, found.n_labels))
 
     def _coefficients_for(self, data: Features) -> Found:
         return replace(self, tally=self.coefficients).find(data)

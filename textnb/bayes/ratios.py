@@ -78,15 +78,21 @@ class Ratios(Multinomial):
     def _cards(self) -> dict[bytes, Scorecards]:
         return {}
 
-    def itemize(self, record: Features, trust: Trust | None) -> tuple[Floats, Floats]:
+    def itemize(
+        self, data: Features, trust: Trust | None, own: Floats | None = None
+    ) -> tuple[Floats, Floats]:
         assert trust is not None
-        found, kinds = self.find(record), kinds_of(record.keys)
-        parts = trust.by_label[kinds] * found.is_known[:, None]
-        parts[found.owners, found.labels] += _weighed_cells(
-            self._usual_factors, trust.shared, found
-        )
-        scales = _scales(record, found.sum_features(found.is_known), _lengths(record))[0][0]
-        return parts * (record.matrix.data * scales[kinds])[:, None], np.zeros(found.n_labels)
+        found, matrix, lengths = self.find(data, own), data.matrix, _lengths(data)
+        factors, rows = self._usual_factors, None
+        if found.own is not None:
+            factors, rows = self._factors_without(found.own, lengths), matrix.indices
+        table = trust.by_label.take(kinds_of(found.keys), axis=0) * found.is_known[:, None]
+        cells = found.owners * found.n_labels + found.labels
+        table.ravel()[cells] += _weighed_cells(factors, trust.shared, found, rows)
+        scales = _scales(data, found.sum_features(found.is_known), lengths)[0]
+        shares = matrix.data * scales.take(matrix.indices)
+        parts = table.take(found.matrix.columns, axis=0) * shares[:, None]
+        return parts, np.zeros((data.records, found.n_labels))
 
     def _left_out(
         self, data: Features, own: Floats, among: Indices
@@ -106,8 +112,8 @@ class Ratios(Multinomial):
         scales, amounts = _scales(data, sums_at(strands, values, len(own)), lengths)
 
         table = label_table(found.owners, found.labels, found.counts, (len(data.keys), width))
-        totals = np.tile(self.tally.totals, (data.records, 1)) - own * lengths[:, None]
-        factors, usual = self._factors(totals), np.tile(self._usual_factors, (data.records, 1))
+        factors = self._factors_without(own, lengths)
+        usual = np.tile(self._usual_factors, (data.records, 1))
 
         def counts_of(labels: Indices) -> tuple[Floats, Floats]:
             """Under each strand's label: the entries' counts as learned, and as left out."""
@@ -138,6 +144,11 @@ class Ratios(Multinomial):
 
         return amounts, map(sums_of, among.T)
 
+    def _factors_without(self, own: Floats, lengths: Floats) -> Floats:
+        """[strand, label] factors, with each strand's share left out of the totals."""
+        totals = np.tile(self.tally.totals, (len(own) // self.amounts, 1))
+        return self._factors(totals - own * lengths[:, None])
+
     @cached_property
     def _usual_factors(self) -> Floats:
         return self._factors(self.tally.totals)
@@ -149,17 +160,25 @@ class Ratios(Multinomial):
         return factors
 
 
-def _equalized(factors: Floats, cells: Cells) -> tuple[Indices, Floats]:
-    """Each cell's kind, and its count had all labels the same size."""
+def _equalized(
+    factors: Floats, cells: Cells, rows: Indices | None = None
+) -> tuple[Indices, Floats]:
+    """Each cell's kind, and its count had all labels the same size.
+
+    A feature's row of `factors` is its kind, unless `rows` are given.
+    """
     kinds = kinds_of(cells.keys.take(cells.owners))
-    return kinds, cells.counts * factors.take(kinds * cells.n_labels + cells.labels)
+    rows = kinds if rows is None else rows.take(cells.owners)
+    return kinds, cells.counts * factors.take(rows * cells.n_labels + cells.labels)
 
 
-def _weighed_cells(factors: Floats, shared: Floats, cells: Cells) -> Floats:
-    kinds, counts = _equalized(factors, cells)
+def _weighed_cells(
+    factors: Floats, shared: Floats, cells: Cells, rows: Indices | None = None
+) -> Floats:
+    kinds, counts = _equalized(factors, cells, rows)
     everywhere = sums_at(cells.owners, counts).take(cells.owners)
     groups = kinds * _BANDS + _bands(sums_at(cells.owners, cells.counts).take(cells.owners))
-    weights = shared.reshape(len(factors) * _BANDS, _SHAPES).T.take(groups, axis=1)
+    weights = shared.reshape(-1, _SHAPES).T.take(groups, axis=1)
     ratio, for_label, against_label = _shapes(counts, everywhere, cells.n_labels)
     values: Floats = ratio * weights[0] + for_label * weights[1] + against_label * weights[2]
     return values

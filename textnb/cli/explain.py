@@ -7,7 +7,7 @@ from textnb.cli.common.guards import check_results_output
 from textnb.cli.common.inputs import Input, record_options
 from textnb.cli.common.models import optional_model, with_models
 from textnb.cli.common.options import report_options, subcommand, top_option
-from textnb.cli.common.reports import Report, write_reports
+from textnb.cli.common.reports import Report, report_format, write_reports
 
 
 @subcommand(
@@ -31,23 +31,21 @@ def command(
     the score.
     """
     check_results_output(output, source.paths)
-    write_reports(output, format, _reports(source, model_name, top), is_list=True)
+    format = report_format(output, format)
+    write_reports(output, format, _reports(source, model_name, top, format), is_list=True)
 
 
-def _reports(source: Input, model_name: str | None, top: int) -> Iterator[Report]:
-    import numpy as np
-
-    from textnb.model.explanation import explain
+def _reports(source: Input, model_name: str | None, top: int, format: str) -> Iterator[Report]:
+    from textnb.model.explanation import Explainer
     from textnb.report import explanation as report
 
+    most, highlights = top if format == "table" else None, format in ("table", "json", "jsonl")
     for model, batches in with_models(model_name, source.batches()):
-        schema = model.state.schema
+        schema, explainer = model.state.schema, Explainer(model.state, most, highlights)
         for batch, records in schema.read(source.for_model(batch, schema) for batch in batches):
-            for place, name in enumerate(batch.sources):
-                record = records.take(np.array([place]))
-                explanation = explain(model.state, record, name)
+            for row, explanation in enumerate(explainer.explain(records, batch.sources)):
                 yield Report(
-                    partial(report.blocks, model.state, record, explanation, top),
+                    partial(report.blocks, model.state, records, row, explanation, top),
                     partial(report.record, explanation),
                     partial(report.rows, explanation),
                 )

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices
+from textnb.arrays import Indices
 from textnb.bayes.engine import positions_in, posterior
 from textnb.errors import OptionError
 from textnb.evaluation.dataset import Dataset, as_table
-from textnb.model.explanation import explain
+from textnb.model.explanation import Explainer, Explanation
 from textnb.model.ledger import Ledger
 from textnb.model.options import course_for, split_options
-from textnb.model.records import Examples
 from textnb.model.reservoir import own_share
 from textnb.model.state import State, taught
 from textnb.parallel import in_threads
@@ -96,6 +95,11 @@ def _suspects(
     # A label that only a repeated mail had was never learned, and so is impossible.
     margins = scores.max(axis=1) - np.where(given < 0, -np.inf, scores[np.arange(len(rows)), given])
 
+    places = np.flatnonzero(margins > 0)
+    doubted = examples.take(places)
+    explainer = Explainer(state, _CANDIDATES, highlights=False)
+    explanations = explainer.explain(doubted.records, doubted.sources, doubted.labels, own[places])
+
     def suspect(place: int) -> Suspect:
         label, repeats = examples.labels[place], conflicts.get(int(dataset.groups[rows[place]]), {})
         others = (f"{other} at {source}" for source, other in repeats.items() if other != label)
@@ -105,20 +109,18 @@ def _suspects(
             labels[scores[place].argmax()],
             float(posterior(scores[place]).max()),
             float(margins[place]),
-            _evidence(state, examples.take(np.array([place])), own[[place]]),
+            _evidence(state, next(explanations)),
             list(islice(others, _NAMED_REPEATS)),
         )
 
-    return [(int(rows[place]), suspect(place)) for place in np.flatnonzero(margins > 0).tolist()]
+    return [(int(rows[place]), suspect(place)) for place in places.tolist()]
 
 
-def _evidence(state: State, example: Examples, own: Floats) -> list[str]:
-    [source], [label] = example.sources, example.labels
-    parts = explain(state, example.records, source, own, label, _CANDIDATES).parts
+def _evidence(state: State, explanation: Explanation) -> list[str]:
     is_one_text = list(state.schema.layout.columns.values()) == ["text"]
     names = (
         part.feature if is_one_text else f"{part.column}={part.feature}"
-        for part in parts
+        for part in explanation.parts[:_CANDIDATES]
         if part.evidence > 0 and part.kind in ("words", "value")
     )
     return list(dict.fromkeys(names))[:_EVIDENCE]

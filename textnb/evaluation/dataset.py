@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from textnb.arrays import Floats, Indices, Keys
+from textnb.model.blocks import blocks, sizes_of
 from textnb.model.lesson import Lesson, count
 from textnb.model.records import Examples, Records
 from textnb.model.schema import Schema
@@ -73,16 +74,12 @@ class Dataset:
         self, rows: Indices, records: int = BATCH_RECORDS, characters: int = BATCH_CHARACTERS
     ) -> list[Indices]:
         """The rows, in runs of about a batch's size."""
-        costs = np.maximum(self._sizes[rows] / characters, 1 / min(records, BATCH_RECORDS))
-        return np.split(rows, np.diff(costs.cumsum() // 1).nonzero()[0] + 1)
+        runs = blocks(self._sizes[rows], characters, min(records, BATCH_RECORDS))
+        return [rows[run] for run in runs]
 
     @cached_property
-    def _sizes(self) -> Floats:
-        sizes = np.zeros(len(self))
-        for cells in self.examples.records.columns.values():
-            if isinstance(cells, list):
-                sizes += np.fromiter(map(len, cells), np.intp, len(self))
-        return sizes
+    def _sizes(self) -> Indices:
+        return sizes_of(self.examples.records)
 
 
 def with_labels(

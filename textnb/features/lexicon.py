@@ -7,7 +7,7 @@ from textnb.bayes.features import kinds_of
 from textnb.features.grams import HINT, ROLL, ROLLING
 from textnb.features.words import word_keys
 
-NEGATED = b"(not) "  # begins the name of a feature whose first word follows a negation
+NEGATED = "(not) "  # begins the name of a feature whose first word follows a negation
 
 _UNROLL = np.uint64(pow(int(ROLL), -1, 1 << 64))
 _AT_ONCE = 1 << 15  # keys named together; each has a few dozen candidates
@@ -40,7 +40,7 @@ class Namer:
     def _written(self, spelling: list[int]) -> str:
         count = len(self._words)
         words = b" ".join([self._words[word % count] for word in spelling])
-        return (NEGATED * (spelling[0] >= count) + words).decode(errors="ignore")
+        return NEGATED * (spelling[0] >= count) + words.decode(errors="ignore")
 
     def _spell(self, keys: Keys, kind: int) -> tuple[Indices, Indices]:
         """Which of the keys could be spelled, and their [key, position] words."""

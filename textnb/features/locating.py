@@ -1,89 +1,153 @@
-"""Where in a text each of its features lies, for explanations."""
+"""Where in a batch of texts each feature lies, and what it is called, for explanations."""
 
 import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
-from textnb.arrays import Indices, Keys
+from textnb.arrays import Indices, Keys, ranges, run_lengths, run_starts
+from textnb.bayes.features import CLEAR, NO_KEY, kinds_of
 from textnb.features import grams
-from textnb.features.folding import fold_character, strip_markup
+from textnb.features.folding import CodePoints, fold, fold_character, strip_markup
 from textnb.features.lexicon import NEGATED
-from textnb.features.tokenizer import Tokens, hash_words
+from textnb.features.tokenizer import MAX_TOKEN_BYTES, Tokens, hash_spans
 from textnb.features.vectorizer import Vectorizer
 
-_KINDS = ("words", "fragment", "opening", "closing")
+_KINDS = np.array(["words", "fragment", "opening", "closing"], object)
 _WORDS, _FRAGMENT, _OPENING, _CLOSING = range(4)
+_UTF8_STEPS = np.array([0, 0x80, 0x800, 0x10000])  # from each, a character takes a byte more
 
 
 @dataclass(frozen=True)
 class Located:
-    """Every occurrence of a feature in one text."""
+    """Every occurrence of a feature in a batch of texts."""
 
     vectorizer: Vectorizer
-    text: str
     tokens: Tokens
-    opening: str  # the characters that fragments are cut from
-    keys: Keys
+    openings: CodePoints  # the characters that fragments are cut from, text after text
+    opening_bounds: Indices
+    keys: Keys  # with the number of their text
     kinds: Indices
-    starts: Indices  # in tokens, or for fragments in characters of the opening
+    starts: Indices  # in tokens, or for fragments in characters of the openings
     stops: Indices
 
-    def describe(self, occurrence: int) -> tuple[str, str]:
-        """Its kind and its name."""
-        kind, start, stop = self.kinds[occurrence], self.starts[occurrence], self.stops[occurrence]
-        if kind == _FRAGMENT:
-            return _KINDS[kind], self.opening[start:stop]
-        words, is_negated = self._words
-        name = NEGATED * is_negated[start] + b" ".join(words[start:stop])
-        return _KINDS[kind], name.decode(errors="ignore")
+    def entries(self) -> tuple[Indices, Indices]:
+        """Each occurrence's entry in the texts' matrix, and each entry's first occurrence."""
+        order = self.keys.argsort()
+        runs = run_starts(self.keys[order])
+        entries = np.empty(len(order), np.intp)
+        entries[order] = np.arange(len(runs)).repeat(run_lengths(runs, len(order)))
+        return entries, np.minimum.reduceat(order, runs)
 
-    @cached_property
-    def _words(self) -> tuple[list[bytes], list[bool]]:
-        """Each token, and whether it follows a negation."""
-        words = self.tokens.words(np.arange(len(self.tokens.hashes)))
-        return words, ((hash_words(words) != self.tokens.hashes) & self.vectorizer.cues).tolist()
+    def describe(self, occurrences: Indices) -> tuple[list[str], list[str]]:
+        """Their kinds and their names."""
+        kinds, starts, stops = (of[occurrences] for of in (self.kinds, self.starts, self.stops))
+        is_fragment, names = kinds == _FRAGMENT, np.empty(len(kinds), object)
+        names[is_fragment] = self._fragments(starts[is_fragment], stops[is_fragment])
+        names[~is_fragment] = self._phrases(starts[~is_fragment], stops[~is_fragment])
+        return _KINDS[kinds].tolist(), names.tolist()
 
     def token_ranges(self) -> tuple[Indices, Indices]:
         """The first token that each occurrence touches, and the one after its last."""
-        ink = np.array(
-            [len(character.strip(" \x7f").encode()) for character in self.opening], np.intp
-        )
-        ink_before = np.append(0, ink.cumsum())
-        token_ends = (self.tokens.ends - self.tokens.starts).cumsum()
-        firsts, stops, is_fragment = self.starts.copy(), self.stops.copy(), self.kinds == _FRAGMENT
-        firsts[is_fragment] = token_ends.searchsorted(ink_before[firsts[is_fragment]], "right")
-        stops[is_fragment] = token_ends.searchsorted(ink_before[stops[is_fragment]]) + 1
+        firsts, stops = self.starts.copy(), self.stops.copy()
+        fragments = np.flatnonzero(self.kinds == _FRAGMENT)
+        # Tokens and openings have the same ink, the bytes that aren't blank, so that lines them up.
+        is_ink = (self.openings != ord(" ")) & (self.openings != 0x7F)
+        before_character = _sums_before(_UTF8_STEPS.searchsorted(self.openings, "right") * is_ink)
+        before_token = _sums_before(self.tokens.ends - self.tokens.starts)
+        shifts = before_token[self.tokens.bounds] - before_character[self.opening_bounds]
+        ink = before_character + np.append(shifts[:-1].repeat(np.diff(self.opening_bounds)), 0)
+        first_characters, last_characters = firsts[fragments], stops[fragments] - 1
+        last_ink = ink[:-1] + np.diff(before_character)
+        firsts[fragments] = before_token.searchsorted(ink, "right")[first_characters] - 1
+        stops[fragments] = before_token.searchsorted(last_ink)[last_characters]
         return firsts, np.maximum(stops, firsts + 1)  # a fragment of blanks goes to the next token
 
-    def shown(self) -> tuple[str, list[tuple[int, int]]]:
-        """The text as a reader sees it, without markup, and each token's span in that."""
-        shown = unicodedata.normalize("NFC", strip_markup(self.text))
-        folded = {c: unicodedata.normalize("NFC", fold_character(c)).encode() for c in set(shown)}
-        ends: Indices = 1 + np.array([len(folded[c]) for c in shown], np.intp).cumsum()
-        starts = ends.searchsorted(self.tokens.starts, "right")
-        stops = ends.searchsorted(self.tokens.ends) + 1
-        # One character may fold to several tokens; the first of them takes it.
-        starts[1:] = np.maximum(starts[1:], stops[:-1])
-        return shown, list(zip(starts.tolist(), stops.tolist(), strict=True))
+    def shown(self, texts: Sequence[str]) -> Iterator[tuple[str, Indices, Indices]]:
+        """Each text as a reader sees it, without markup, and where its tokens start and stop."""
+        tokens, stripped = self.tokens, list(map(strip_markup, texts))
+        offset = 1  # in the tokens' buffer, where a space comes before each text
+        for number, (text, folded) in enumerate(zip(stripped, fold(stripped), strict=True)):
+            shown = unicodedata.normalize("NFC", text)
+            ends = offset + np.fromiter(map(_folded_size, shown), np.intp, len(shown)).cumsum()
+            own = slice(tokens.bounds[number], tokens.bounds[number + 1])
+            starts = ends.searchsorted(tokens.starts[own], "right")
+            stops = ends.searchsorted(tokens.ends[own]) + 1
+            # One character may fold to several tokens; the first of them takes it.
+            starts[1:] = np.maximum(starts[1:], stops[:-1])
+            yield shown, starts, stops
+            offset += len(folded) + 1
+
+    def _fragments(self, starts: Indices, stops: Indices) -> list[str]:
+        text = self.openings.tobytes().decode("utf-32-le")
+        return [
+            text[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)
+        ]
+
+    def _phrases(self, starts: Indices, stops: Indices) -> list[str]:
+        """Their tokens with a space between, spelled all at once as the lines of one text."""
+        tokens, chosen = self.tokens, ranges(starts, stops - starts)[0]
+        offsets = tokens.starts[chosen]
+        lengths = np.minimum(tokens.ends[chosen] - offsets, MAX_TOKEN_BYTES)
+        lines = np.frombuffer(tokens.buffer, np.uint8)[ranges(offsets, lengths + 1)[0]]
+        gaps, bounds = (lengths + 1).cumsum() - 1, _sums_before(stops - starts)
+        lines[gaps] = ord(" ")
+        lines[gaps[bounds[1:] - 1]] = ord("\n")
+        names = lines.tobytes().decode(errors="ignore").split("\n")[:-1]
+        if self.vectorizer.cues:
+            unmarked = hash_spans(tokens.buffer, offsets[bounds[:-1]], lengths[bounds[:-1]])
+            for place in np.flatnonzero(unmarked != tokens.hashes[starts]).tolist():
+                names[place] = NEGATED + names[place]
+        return names
 
 
-def locate(vectorizer: Vectorizer, text: str) -> Located:
-    tokens = vectorizer.tokens([text])
-    count, opening = len(tokens.hashes), ""
-    sizes = range(1, vectorizer.ngrams + 1)
-    # Kind, size, first start and last stop, in the order of `Vectorizer.occurrences`.
-    runs = [(_WORDS, size, 0, count) for size in sizes]
-    if vectorizer.cues and count:
-        opening = "".join(map(chr, grams.openings(tokens)[0].tolist()))
-        fragment_sizes = grams.FRAGMENT_SIZES[count > grams.SHORT_TOKENS :]
-        runs += [(_FRAGMENT, size, 0, len(opening)) for size in fragment_sizes]
-        for size in sizes[: min(count, 2)]:
-            runs += [(_OPENING, size, 0, size), (_CLOSING, size, count - size, count)]
-        if count > grams.CLOSING_TOKENS:
-            runs += [(_CLOSING, size, count - grams.CLOSING_TOKENS, count) for size in sizes[:2]]
-    starts = [np.arange(first, last - size + 1) for _, size, first, last in runs]
-    kinds, lengths = np.array(runs).T[:2].repeat([len(run) for run in starts], axis=1)
-    keys, firsts = np.concatenate(vectorizer.occurrences(tokens)), np.concatenate(starts)
-    return Located(vectorizer, text, tokens, opening, keys, kinds, firsts, firsts + lengths)
+def locate(vectorizer: Vectorizer, tokens: Tokens) -> Located:
+    keys, texts, ranks = _ranked(np.concatenate(vectorizer.occurrences(tokens)))
+    openings, opening_bounds = np.empty(0, np.uint32), np.zeros_like(tokens.bounds)
+    kinds, sizes, starts = (
+        np.full(len(keys), _WORDS),
+        kinds_of(keys) + 1,
+        tokens.bounds[texts] + ranks,
+    )
+    if vectorizer.cues and len(keys):
+        openings, opening_bounds = grams.openings(tokens)
+        # The further kinds follow the n-grams in the order of `Vectorizer.occurrences`.
+        cuts = kinds_of(keys).searchsorted(np.arange(vectorizer.ngrams, vectorizer.kinds + 1))
+        short, long, edges, *closings = map(slice, cuts[:-1], cuts[1:])
+        for fragments, size in zip((short, long), grams.FRAGMENT_SIZES, strict=True):
+            kinds[fragments], sizes[fragments] = _FRAGMENT, size
+            starts[fragments] = opening_bounds[texts[fragments]] + ranks[fragments]
+        # A text's edges are its first word, last word, first pair and last pair.
+        is_last, sizes[edges] = ranks[edges] % 2, ranks[edges] // 2 + 1
+        kinds[edges] = np.where(is_last, _CLOSING, _OPENING)
+        starts[edges] = tokens.bounds[texts[edges] + is_last] - sizes[edges] * is_last
+        for size, closing in enumerate(closings, 1):
+            kinds[closing], sizes[closing] = _CLOSING, size
+            starts[closing] = (
+                tokens.bounds[texts[closing] + 1] - grams.CLOSING_TOKENS + ranks[closing]
+            )
+    return Located(
+        vectorizer, tokens, openings, opening_bounds, keys, kinds, starts, starts + sizes
+    )
+
+
+def _ranked(keys: Keys) -> tuple[Keys, Indices, Indices]:
+    """The keys by kind and text, their texts, and the place of each among its like there."""
+    keys = keys[keys != NO_KEY]
+    groups = keys & ~grams.IDENTITY
+    order = groups.argsort(kind="stable")
+    keys, firsts = keys[order], run_starts(groups[order])
+    ranks = np.arange(len(keys)) - firsts.repeat(run_lengths(firsts, len(keys)))
+    return keys, (keys & CLEAR).view(np.int64), ranks
+
+
+def _sums_before(sizes: Indices) -> Indices:
+    """The sum of those before each, and then of all."""
+    return np.append(0, sizes.cumsum())
+
+
+@cache
+def _folded_size(character: str) -> int:
+    return len(unicodedata.normalize("NFC", fold_character(character)).encode())

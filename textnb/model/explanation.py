@@ -1,18 +1,25 @@
-"""One record's score, taken apart by the code that scores."""
+"""Records' scores, taken apart by the code that scores."""
 
-from dataclasses import dataclass, replace
-from typing import Any, cast
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice, pairwise, repeat
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, ranges
+from textnb.arrays import Floats, Indices, ranges, sums_at
 from textnb.bayes.counts import Counts
-from textnb.bayes.engine import posterior
-from textnb.bayes.features import Features, kinds_of
-from textnb.bayes.tally import labels_of
+from textnb.bayes.engine import positions_in, posterior
 from textnb.features.locating import Located, locate
+from textnb.model.blocks import blocks, sizes_of
 from textnb.model.records import Records
 from textnb.model.state import State
+
+# Enough to share NumPy's cost per call. A block has a part for each feature under each label.
+_BLOCK_CHARACTERS, _BLOCK_RECORDS, _MANY_LABELS = 50_000, 1000, 16
+
+Highlights = list[tuple[str, float]]
 
 
 @dataclass(frozen=True)
@@ -25,9 +32,16 @@ class Part:
     evidence: float
 
 
+class Unlisted(NamedTuple):
+    """The features that were too weak to list."""
+
+    features: int = 0
+    evidence: float = 0.0
+
+
 @dataclass(frozen=True)
 class Explanation:
-    """`base` and the parts' evidence add up to `score`."""
+    """`base` and the parts' evidence, with any that is unlisted, add up to `score`."""
 
     source: str
     prediction: str
@@ -37,94 +51,164 @@ class Explanation:
     base: float  # the prior and bias, and under Bernoulli the absent features
     parts: list[Part]  # strongest first
     # Each text column cut into pieces, with the evidence that falls on each.
-    highlights: dict[str, list[tuple[str, float]]]
+    highlights: dict[str, Highlights]
+    unlisted: Unlisted = field(default=Unlisted(), repr=False)
 
 
-def explain(
-    state: State,
-    record: Records,
-    source: str,
-    own: Floats | None = None,
-    rival: str | None = None,
-    most: int | None = None,
-) -> Explanation:
-    """`own` is the record's share to leave out of the counts, and `rival` a label to argue against
-    unless it is the prediction. With `most`, only so many parts are given, and no highlights."""
-    engine, weights, table = state.engine, state.weights, state.schema.table(record)
-    scores = engine.scores(table, weights, own)[0]
-    best, second = np.argsort(-scores, kind="stable")[:2]
-    if rival in engine.labels and rival != engine.labels[best]:
-        second = engine.labels.index(rival)
+@dataclass(frozen=True)
+class Explainer:
+    state: State
+    most: int | None = None  # features to list of each text; naming them is most of the work
+    highlights: bool = True
 
-    def margin(by_label: Floats) -> Any:
+    def explain(
+        self,
+        records: Records,
+        sources: Sequence[str],
+        rivals: Sequence[str] | None = None,
+        own: Floats | None = None,
+    ) -> Iterator[Explanation]:
+        """`rivals` are labels to argue against, unless they are the predictions, and `own` the
+        records' shares to leave out of the counts."""
+        labels = self.state.engine.labels
+        asked = np.full(len(records), -1) if rivals is None else positions_in(labels, rivals)
+        characters = _BLOCK_CHARACTERS * min(_MANY_LABELS / len(labels), 1)
+        for rows in blocks(sizes_of(records), characters, _BLOCK_RECORDS):
+            names, share = (
+                [sources[row] for row in rows.tolist()],
+                None if own is None else own[rows],
+            )
+            yield from self._explain_block(records.take(rows), names, asked[rows], share)
+
+    def _explain_block(
+        self, records: Records, sources: list[str], rivals: Indices, own: Floats | None
+    ) -> Iterator[Explanation]:
+        schema, engine, weights = self.state.schema, self.state.engine, self.state.weights
+        tokens = schema.tokens(records)
+        table = schema.table(records, tokens)
+        scores = engine.scores(table, weights, own)
+        contest = _Contest.of(scores, rivals)
+        prior = engine.log_prior() + weights.bias if weights else engine.log_prior(own)
+        bases = contest.margins(np.broadcast_to(prior, scores.shape))
+        parts: list[list[list[Part]]] = []  # by column and record
+        highlights: dict[str, list[Highlights]] = {}
+        unlisted = np.zeros((2, len(records)))
+        for name, column in engine.columns.items():
+            data, trust = table[name], weights.columns[name] if weights else None
+            if not isinstance(column, Counts):
+                found = (
+                    column.weigh(data, trust, own) if trust else column.log_likelihood(data, own)
+                )
+                parts.append(_cell_parts(name, data, contest.margins(found)))
+                continue
+            by_entry, rest = column.itemize(data, trust, own)
+            bases += contest.margins(rest)
+            owners = data.matrix.indices // data.strands
+            located = locate(schema.vectorizers[name], tokens[name])
+            texts = _Texts(located, owners, contest.margins(by_entry, owners))
+            listed = texts.strongest(self.most)
+            parts.append(texts.parts(name, listed))
+            unlisted += texts.unlisted(listed)
+            if self.highlights:
+                highlights[name] = texts.highlights(cast(list[str], records.columns[name]))
+        probabilities, totals = posterior(scores).tolist(), contest.margins(scores).tolist()
+        for row, source in enumerate(sources):
+            yield Explanation(
+                source,
+                engine.labels[contest.best[row]],
+                engine.labels[contest.second[row]],
+                dict(zip(engine.labels, probabilities[row], strict=True)),
+                totals[row],
+                float(bases[row]),
+                _strongest_first([column[row] for column in parts]),
+                {name: column[row] for name, column in highlights.items()},
+                Unlisted(int(unlisted[0, row]), float(unlisted[1, row])),
+            )
+
+
+class _Contest(NamedTuple):
+    """The two labels that each record's evidence is weighed between."""
+
+    best: Indices
+    second: Indices
+
+    @classmethod
+    def of(cls, scores: Floats, rivals: Indices) -> "_Contest":
+        best, second = np.argsort(-scores, axis=1, kind="stable").T[:2]
+        return cls(best, np.where((rivals < 0) | (rivals == best), second, rivals))
+
+    def margins(self, by_label: Floats, owners: Indices | slice = slice(None)) -> Floats:
+        """Of [row, label] scores, with a row for each record or for each of its `owners`."""
+        starts = np.arange(len(by_label)) * by_label.shape[1]
+        best, second = (by_label.take(starts + labels[owners]) for labels in self)
         with np.errstate(invalid="ignore"):  # what rules out both labels favours neither
-            gaps = by_label[..., best] - by_label[..., second]
+            gaps = best - second
         return np.where(np.isnan(gaps), 0.0, gaps)
 
-    base = margin(engine.log_prior() + (weights.bias if weights else 0))
-    parts, highlights = [], {}
-    for name, column in engine.columns.items():
-        data, trust = table[name], weights.columns[name] if weights else None
-        if isinstance(column, Counts):
-            counts = column if own is None else _without(column, data, own[0])
-            by_feature, rest = counts.itemize(data, trust)
-            located = locate(state.schema.vectorizers[name], cast(str, record.columns[name][0]))
-            features = data.keys.searchsorted(located.keys)
-            parts += _text_parts(name, located, features, margin(by_feature), most)
-            if most is None:
-                highlights[name] = _highlighted(located, features, margin(by_feature))
-            base = base + margin(rest)
-        else:
-            by_label = column.weigh(data, trust, own) if trust else column.log_likelihood(data, own)
-            parts.append(Part(name, "value", _shown(data[0]), float(margin(by_label[0]))))
-    return Explanation(
-        source,
-        engine.labels[best],
-        engine.labels[second],
-        dict(zip(engine.labels, posterior(scores).tolist(), strict=True)),
-        float(margin(scores)),
-        float(base),
-        sorted(parts, key=lambda part: -abs(part.evidence))[:most],
-        highlights,
-    )
+
+class _Texts:
+    """One column's evidence, by entry of its matrix: a feature in a text."""
+
+    def __init__(self, located: Located, owners: Indices, evidence: Floats) -> None:
+        self._located, self._owners, self._evidence = located, owners, evidence
+        self._entries, self._first_occurrences = located.entries()
+        self._count = len(located.tokens.bounds) - 1
+
+    def strongest(self, most: int | None) -> list[Indices]:
+        """Each text's entries that have evidence, strongest first."""
+        telling = np.flatnonzero(self._evidence)
+        owners, weakness = self._owners[telling], -np.abs(self._evidence)
+        by_text = telling[owners.astype(np.uint16).argsort(kind="stable")]
+        ends = np.bincount(owners, minlength=self._count).cumsum().tolist()
+        texts = (by_text[start:end] for start, end in pairwise([0, *ends]))
+        return [own[weakness[own].argsort(kind="stable")[:most]] for own in texts]
+
+    def parts(self, column: str, listed: list[Indices]) -> list[list[Part]]:
+        entries = np.concatenate(listed)
+        kinds, names = self._located.describe(self._first_occurrences[entries])
+        parts = map(Part, repeat(column), kinds, names, self._evidence[entries].tolist())
+        return [list(islice(parts, len(own))) for own in listed]
+
+    def unlisted(self, listed: list[Indices]) -> Floats:
+        """How many more features each text has, and their evidence."""
+        rest = self._evidence.copy()
+        rest[np.concatenate(listed)] = 0
+        return np.array([sums_at(self._owners, of, self._count) for of in (rest != 0, rest)])
+
+    def highlights(self, texts: list[str]) -> list[Highlights]:
+        """Each feature's evidence is shared evenly among its occurrences and their tokens."""
+        located, entries = self._located, self._entries
+        firsts, stops = located.token_ranges()
+        shares = (self._evidence / np.bincount(entries))[entries] / (stops - firsts)
+        tokens, occurrences = ranges(firsts, stops - firsts)
+        bounds = located.tokens.bounds
+        by_token = sums_at(tokens, shares[occurrences], bounds[-1])
+        return [
+            _pieces(*shown, by_token[first:stop])
+            for shown, (first, stop) in zip(located.shown(texts), pairwise(bounds), strict=True)
+        ]
 
 
-def _without(column: Counts, record: Features, own: Floats) -> Counts:
-    """The counts of the record's own features, less its share."""
-    tally, totals = column.tally, column.tally.totals.copy()
-    positions, owners = tally.find(record.keys)
-    cells, labels = tally.cells[positions], labels_of(tally.cells[positions])
-    share = np.minimum(own[labels] * record.matrix.data[owners], tally.counts[positions])
-    np.subtract.at(totals, (kinds_of(cells), labels), share)
-    rest = replace(tally, cells=cells, counts=tally.counts[positions] - share, totals=totals)
-    return replace(column, tally=rest, records=column.records - own)
+def _pieces(text: str, starts: Indices, stops: Indices, by_token: Floats) -> Highlights:
+    """The tokens with their evidence, and what lies between them with none."""
+    cuts, shares = np.zeros(2 * len(starts) + 2, np.intp), np.zeros(2 * len(starts) + 1)
+    cuts[1:-1:2], cuts[2:-1:2], cuts[-1], shares[1::2] = starts, stops, len(text), by_token
+    spans = zip(cuts[:-1].tolist(), cuts[1:].tolist(), shares.tolist(), strict=True)
+    return [(piece, share) for start, stop, share in spans if (piece := text[start:stop]) or share]
 
 
-def _text_parts(
-    column: str, located: Located, features: Indices, evidence: Floats, most: int | None
-) -> list[Part]:
-    occurrences = np.unique(features, return_index=True)[1]
-    strongest = np.argsort(-np.abs(evidence), kind="stable")[:most]
-    return [
-        Part(column, *located.describe(occurrences[feature]), float(evidence[feature]))
-        for feature in strongest[evidence[strongest] != 0]
-    ]
+def _cell_parts(column: str, cells: Any, evidence: Floats) -> list[list[Part]]:
+    if not isinstance(cells, list):
+        cells = map(_numbers, cells.reshape(len(evidence), -1).tolist())
+    pairs = zip(cells, evidence.tolist(), strict=True)
+    return [[Part(column, "value", cell, share)] for cell, share in pairs]
 
 
-def _highlighted(located: Located, features: Indices, evidence: Floats) -> list[tuple[str, float]]:
-    """Each feature's evidence is shared evenly among its occurrences and their tokens."""
-    (text, spans), (firsts, stops) = located.shown(), located.token_ranges()
-    shares = (evidence / np.bincount(features))[features] / (stops - firsts)
-    tokens, occurrences = ranges(firsts, stops - firsts)
-    by_token = np.bincount(tokens, shares[occurrences], len(spans)).tolist()
-    pieces, done = [], 0
-    for (start, end), share in zip(spans, by_token, strict=True):
-        pieces += [(text[done:start], 0.0), (text[start:end], share)]
-        done = end
-    return [piece for piece in (*pieces, (text[done:], 0.0)) if any(piece)]
+def _numbers(values: list[float]) -> str:
+    return ", ".join(["" if math.isnan(value) else f"{value:.10g}" for value in values])
 
 
-def _shown(cell: Any) -> str:
-    if isinstance(cell, str):
-        return cell
-    return ", ".join("" if np.isnan(value) else f"{value:.10g}" for value in np.atleast_1d(cell))
+def _strongest_first(by_column: list[list[Part]]) -> list[Part]:
+    if len(by_column) == 1:
+        return by_column[0]
+    return sorted(chain(*by_column), key=lambda part: -abs(part.evidence))

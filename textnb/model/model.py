@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from textnb.errors import Notify, OptionError, TextnbError
 from textnb.features.label_column import listed
@@ -71,18 +70,13 @@ class Model:
 
     def explain(self, data: Any, **options: Any) -> "Explanation":
         """Why one record gets its label."""
-        explanations = self.explanations(batches_for(data, options, self.state.schema))
-        first = next(explanations, None)
-        if first is None or next(explanations, None):
+        from textnb.model.explanation import Explainer
+
+        schema = self.state.schema
+        batches = list(islice(filter(len, batches_for(data, options, schema)), 2))
+        if list(map(len, batches)) != [1]:
             raise TextnbError("explain takes exactly one record; call it for each")
-        return first
-
-    def explanations(self, batches: Iterable[Batch]) -> Iterator["Explanation"]:
-        from textnb.model.explanation import explain
-
-        for batch, records in self.state.schema.read(batches):
-            for place, source in enumerate(batch.sources):
-                yield explain(self.state, records.take(np.array([place])), source)
+        return next(Explainer(self.state).explain(schema.records(batches[0]), batches[0].sources))
 
     def inspect(self, top: int = 20) -> dict[str, Any]:
         """The model's settings and counts, and each label's `top` most telling features."""

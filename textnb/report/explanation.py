@@ -1,14 +1,14 @@
 """An explanation on the terminal."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from textnb.model.explanation import Explanation, Part
+from textnb.model.explanation import Explanation, Highlights, Part
 from textnb.model.records import Records
 from textnb.model.state import State
 from textnb.output.escaping import printable
@@ -21,6 +21,7 @@ _GREEN, _RED = ("green", 194, 157, 77), ("red", 224, 217, 203)
 _BLUE, _ORANGE = ("bright_blue", 195, 153, 75), ("yellow", 230, 222, 214)
 _GOOD, _BAD = {"positive", "pos", "ham"}, {"negative", "neg", "spam"}
 _LEVELS = (0.12, 0.3, 0.6)  # of the strongest piece's evidence
+_MARKS = {3: "[+{}+]", 2: "[+{}+]", -2: "[-{}-]", -3: "[-{}-]"}
 _SHOWN_CHARACTERS = 4000
 _BAR_WIDTH = 16
 _KINDS = {"fragment": "part of a word", "opening": "near the start", "closing": "near the end"}
@@ -30,7 +31,7 @@ Pieces = list[tuple[str, int]]  # each with its shade: 1 to 3 for the prediction
 
 
 def blocks(
-    state: State, record: Records, explanation: Explanation, top: int, screen: Screen
+    state: State, records: Records, row: int, explanation: Explanation, top: int, screen: Screen
 ) -> Iterator[RenderableType]:
     prediction, rival, sides = explanation.prediction, explanation.rival, _sides(explanation)
     yield Text.assemble(
@@ -51,7 +52,7 @@ def blocks(
         legend = [(f"for {prediction}", 3), ("  ", 0), (f"for {rival}", -3)]
         yield Group(*lines)
         yield Text("Key: ") + _highlighted(legend, sides, screen.is_coloured)
-    yield from textbook.blocks(state, record, explanation, screen.width)
+    yield from textbook.blocks(state, records, row, explanation, screen.width)
     is_textbook = not (state.weights or explanation.highlights)
     yield _sum(explanation, sides, top, "prior" if is_textbook else "prior and bias")
 
@@ -59,8 +60,10 @@ def blocks(
 def shaded(explanation: Explanation) -> dict[str, Pieces]:
     """The texts that aren't empty, each cut short if it is long."""
     texts = {name: pieces for name, pieces in explanation.highlights.items() if pieces}
-    strongest = max((_size(share) for pieces in texts.values() for _, share in pieces), default=0)
-    return {name: list(_levels(pieces, strongest)) for name, pieces in texts.items()}
+    sizes = [abs(share) for pieces in texts.values() for _, share in pieces]
+    strongest = max(filter(math.isfinite, sizes), default=0)
+    limits = [share * strongest for share in _LEVELS]
+    return {name: list(_levels(pieces, limits)) for name, pieces in texts.items()}
 
 
 def part_name(part: Part, names_column: bool) -> tuple[str, str]:
@@ -73,7 +76,8 @@ def part_name(part: Part, names_column: bool) -> tuple[str, str]:
 
 def record(explanation: Explanation) -> dict[str, Any]:
     """For JSON: `base` and all the parts add up to `score`."""
-    return asdict(explanation)
+    fields = {name: value for name, value in vars(explanation).items() if name != "unlisted"}
+    return fields | {"parts": list(map(vars, explanation.parts))}
 
 
 def rows(explanation: Explanation) -> dict[str, list[Any]]:
@@ -96,26 +100,28 @@ def _size(evidence: float) -> float:
     return abs(evidence) if math.isfinite(evidence) else 0.0
 
 
-def _levels(pieces: list[tuple[str, float]], strongest: float) -> Iterator[tuple[str, int]]:
+def _levels(pieces: Highlights, limits: list[float]) -> Iterator[tuple[str, int]]:
     length = 0
     for piece, share in pieces:
         if length > _SHOWN_CHARACTERS:
             yield " … (cut short here; all of it counts below)", 0
             return
-        level = sum(abs(share) > least * strongest for least in _LEVELS)
+        level = bisect_left(limits, abs(share))
         yield piece[:_SHOWN_CHARACTERS], -level if share < 0 else level
         length += len(piece)
 
 
 def _highlighted(pieces: Pieces, sides: tuple[Colours, Colours], colour: bool) -> Text:
     """Without colour, the stronger pieces are marked [+so+] and [-so-]."""
+    if not colour:
+        marked = (
+            _MARKS[shade].format(piece) if shade in _MARKS else piece for piece, shade in pieces
+        )
+        return plain("".join(marked))
     text = Text()
     for piece, shade in pieces:
-        shown, sign, level = printable(piece), "+-"[shade < 0], abs(shade)
-        if colour:
-            text.append(shown, f"color(16) on color({sides[shade < 0][level]})" if level else "")
-        else:
-            text.append(f"[{sign}{shown}{sign}]" if level > 1 else shown)
+        style = f"color(16) on color({sides[shade < 0][abs(shade)]})" if shade else ""
+        text.append(printable(piece), style)
     return text
 
 
@@ -125,10 +131,9 @@ def _sum(
     parts = [part for part in explanation.parts if part.feature or part.evidence]
     shown, rest = parts[:top], parts[top:]
     terms = [(_name(part, len(explanation.highlights) > 1), part.evidence) for part in shown]
-    if rest:
-        terms.append(
-            (plain(counted(len(rest), "more feature"), "dim"), sum(p.evidence for p in rest))
-        )
+    if more := len(rest) + explanation.unlisted.features:
+        evidence = sum(part.evidence for part in rest) + explanation.unlisted.evidence
+        terms.append((plain(counted(more, "more feature"), "dim"), evidence))
     terms.append((plain(base, "dim"), explanation.base))
     longest = max(_size(evidence) for _, evidence in terms) or 1
     lines: list[tuple[Text, Text, Text]] = []
@@ -143,4 +148,4 @@ def _sum(
 
 def _name(part: Part, names_column: bool) -> Text:
     name, note = part_name(part, names_column)
-    return plain(name) + plain(note, "dim")
+    return plain(name) + plain(note, "dim") if note else plain(name)

@@ -29,12 +29,12 @@ _WEIGHTS_NOTE = (
 
 
 def blocks(
-    state: State, record: Records, explanation: Explanation, width: int
+    state: State, records: Records, row: int, explanation: Explanation, width: int
 ) -> Iterator[RenderableType]:
     """Nothing for a model with text, whose likelihoods are too many to list."""
     if state.schema.vectorizers:
         return
-    engine, cells = state.engine, state.schema.table(record)
+    engine, cells = state.engine, state.schema.table(records.take(np.array([row])))
     final = np.array(list(explanation.probabilities.values()))
     best, rival = map(engine.labels.index, (explanation.prediction, explanation.rival))
     shown = np.sort(np.argsort(-final, kind="stable")[:_SHOWN_LABELS])

@@ -67,9 +67,16 @@ def _laid_out(reports: Iterable[Report], is_terminal: bool) -> Iterator[str]:
 def _as_json(reports: Iterable[Report], is_array: bool) -> Iterator[str]:
     """In ASCII, which is safe on any terminal."""
     for place, report in enumerate(reports):
-        line = json.dumps(_finite(report.record()))
+        line = _json(report.record())
         yield (",\n" if place else "[") + line if is_array else f"{line}\n"
     yield "]\n" * is_array
+
+
+def _json(record: dict[str, Any]) -> str:
+    try:
+        return json.dumps(record, allow_nan=False)
+    except ValueError:  # seldom, and looking for infinities first would take longer than writing
+        return json.dumps(_finite(record))
 
 
 def _finite(value: Any) -> Any:

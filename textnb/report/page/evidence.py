@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from textnb.arrays import Indices
 from textnb.evaluation import Evaluation
-from textnb.model.explanation import Explanation, explain
+from textnb.model.explanation import Explainer, Explanation
 from textnb.report.explanation import Pieces, part_name, shaded
 
 _MISTAKES = 20
@@ -34,17 +34,16 @@ def worst_mistakes(result: Evaluation) -> list[Mistake]:
     gaps = result.scores[wrong, result.predicted[wrong]] - result.scores[wrong, result.truth[wrong]]
     is_unknown = np.isin(result.labels, result.unknown_labels)[result.truth[wrong]] & np.isinf(gaps)
     rows = _distinct(result, wrong[np.lexsort((-gaps, is_unknown))])
-    found = (_mistake(result, row) for row in rows)
-    return list(islice(filter(None, found), _MISTAKES))
+    return list(islice(chain.from_iterable(_mistake(result, row) for row in rows), _MISTAKES))
 
 
 def telling_columns(result: Evaluation, width: int) -> list[tuple[str, float]]:
     """The strongest of `width` columns, but for text, by the median size of their evidence."""
     rows = np.clip(_SAMPLED_CELLS // width, 10, _SAMPLED_ROWS)
     sizes: dict[str, list[float]] = {}
-    for row in np.random.RandomState(0).permutation(result.examples)[:rows]:
-        explanation = _explained(result, row)
-        for part in explanation.parts if explanation else ():
+    sample = np.random.RandomState(0).permutation(result.examples)[:rows]
+    for explanation in _explained(result, sample):
+        for part in explanation.parts:
             if part.kind == "value":
                 sizes.setdefault(part.column, []).append(abs(part.evidence))
     medians = [(name, float(np.median(found))) for name, found in sizes.items()]
@@ -61,22 +60,25 @@ def _distinct(result: Evaluation, rows: Indices) -> Iterator[int]:
             yield row
 
 
-def _explained(result: Evaluation, row: int, rival: str | None = None) -> Explanation | None:
-    """By the model that scored the row, if there was one."""
+def _explained(
+    result: Evaluation, rows: Indices, rival: str | None = None
+) -> Iterator[Explanation]:
+    """Each by the model that scored it, if there was one; model by model."""
     assert result.records is not None and result.scored_by is not None
-    if (state := result.states[result.scored_by[row]]) is None:
-        return None
-    return explain(state, result.records.take(np.array([row])), result.sources[row], rival=rival)
+    for number, state in enumerate(result.states):
+        if state and len(own := rows[result.scored_by[rows] == number]):
+            sources = [result.sources[row] for row in own.tolist()]
+            rivals = None if rival is None else [rival] * len(own)
+            yield from Explainer(state).explain(result.records.take(own), sources, rivals)
 
 
-def _mistake(result: Evaluation, row: int) -> Mistake | None:
+def _mistake(result: Evaluation, row: int) -> Iterator[Mistake]:
     truth = result.labels[result.truth[row]]
-    if (explanation := _explained(result, row, truth)) is None:
-        return None
-    texts = shaded(explanation)
     is_mail = any(state and state.schema.is_mail for state in result.states)
-    shown = {n: texts.pop(n) for n in (_MAIL_FIELDS if is_mail else list(texts)) if n in texts}
-    return Mistake(truth, explanation, shown, texts, _terms(explanation))
+    for explanation in _explained(result, np.array([row]), truth):
+        texts = shaded(explanation)
+        shown = {n: texts.pop(n) for n in (_MAIL_FIELDS if is_mail else list(texts)) if n in texts}
+        yield Mistake(truth, explanation, shown, texts, _terms(explanation))
 
 
 def _terms(explanation: Explanation) -> list[tuple[str, str, float]]:
