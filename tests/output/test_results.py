@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 from rich.cells import cell_len
 
+from textnb import sources
 from textnb.errors import TextnbError
 from textnb.output import FORMATS, open_results, printable
 from textnb.sources.records import Batch
@@ -22,8 +23,8 @@ HOSTILE = "a\x1b[2Jb\x9bc\u202ed\x07[red]e\udce9"
 
 def table(delimited=True, **columns):
     size = len(next(iter(columns.values())))
-    sources = [f"in.csv:{row + 1}" for row in range(size)]
-    return Batch("table", "in.csv", sources, columns, delimited=delimited)
+    places = [f"in.csv:{row + 1}" for row in range(size)]
+    return Batch("table", "in.csv", places, columns, delimited=delimited)
 
 
 def results(batch, **changes):
@@ -242,3 +243,22 @@ def test_a_failed_write_to_standard_output_is_one_line(tmp_path, monkeypatch, un
     assert run.returncode == 1
     assert run.stderr.startswith(b"standard output: cannot write")
     assert run.stderr.count(b"\n") == 1
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+@pytest.mark.parametrize(
+    ("name", "written", "cell"),
+    [
+        ("a.csv", b'a,"say ""hi"", twice"\r\n', 'say "hi", twice'),
+        ("a.csv", b'"a","two\nlines"\n', "two\nlines"),
+        ("a.csv", b"a,caf\xc3\xa9 \xff\n", "café \ufffd"),
+        ("a.csv", b"a,=1+1\tx\n", "=1+1\tx"),
+        ("a.tsv", b'a\t"Great" film, truly\n', '"Great" film, truly'),
+    ],
+)
+def test_rows_copied_from_a_file_keep_their_cells(tmp_path, name, written, cell, suffix):
+    source = tmp_path / name
+    source.write_bytes((b"label,text\n" if name == "a.csv" else b"label\ttext\n") + written * 9000)
+    batches = sources.read([str(source)], sources.ReadOptions(encoding="utf-8"))
+    _, *rows = read(save(tmp_path / f"out{suffix}", *batches))
+    assert rows == [["a", cell, f"{source}:{n + 1}", "pos", "0.75", "-1.5"] for n in range(9000)]

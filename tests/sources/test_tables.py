@@ -323,8 +323,9 @@ def test_record_limit(save, monkeypatch, name, start, piece):
 def test_the_fast_split_reads_what_csv_wrote(rows, line_end, cut):
     text = "".join(as_csv([row], lineterminator="\r\n")[:-2] + line_end for row in rows)
     lines = io.StringIO(text, newline="").readlines()
-    blocks = filter(None, ["".join(lines[:cut]), "".join(lines[cut:])])
-    assert regular_rows.split_regular(text, Dialect(","))[1:] == (len(text), len(lines))
+    blocks = filter(None, ["".join(lines[:cut]).encode(), "".join(lines[cut:]).encode()])
+    data = text.encode()
+    assert regular_rows.split_regular(data, Dialect(","))[1:] == (len(data), len(lines))
     assert [row for chunk in row_chunks("", blocks, Dialect(",")) for row in chunk] == rows
 
 
@@ -371,3 +372,18 @@ def test_a_table_without_a_suffix_is_not_taken_for_one_document(save):
 def test_a_header_and_one_row_need_no_suffix(save):
     [batch] = read([str(save("island,bill_mm,mass_g,sex\nDream,39.1,3750,male\n", "piped"))])
     assert batch.columns["mass_g"] == ["3750"]
+
+
+def test_a_wide_table_comes_in_batches_of_many_rows(save, monkeypatch):
+    monkeypatch.setattr(decoding, "BATCH_CHARACTERS", 20_000)
+    rows = [[f"x{n}" for n in range(120)], *([str(n % 10)] * 120 for n in range(2500))]
+    path = save(as_csv(rows))
+    assert table(path) == rows
+    assert len(list(read([str(path)]))) == 3
+
+
+def test_only_rows_that_are_wholly_blank_or_the_header_are_skipped(save):
+    kept = [["", "", "1"], ["label", "", "2"], ["label", "text", ""]]
+    header = [*HEADER, "n"]
+    assert table(save(as_csv([header, *kept]))) == [header, *kept]
+    assert table(save(as_csv([header, *kept, [" ", "", ""], header]))) == [header, *kept]

@@ -7,13 +7,18 @@ from itertools import count, islice
 from operator import eq
 from typing import Literal
 
+import numpy as np
+
 from textnb.features.numbers import MISSING, are_plain, is_missing_number, is_number
+from textnb.sources.cells import LazyCells
 from textnb.sources.names import TEXT_NAMES, name_key
 from textnb.sources.records import Batch
 
 ColumnKind = Literal["text", "number", "category"]
 
 _SAMPLE_CELLS = 1000
+# Sentences are categories if they are this few, and fewer than this share of the rows.
+_FEW_VALUES, _REPEATING_SHARE = 50, 0.3
 _ID_NAME = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid|guid)|id[\s_.-].*|index|idx|row[\s_]?(number|num|names?)?|no\.?|#"
     r"|unnamed: \d+|(user|customer|passenger)id|(serial|sl|sr|s)\.?[\s_]?no\.?)|.*[a-z](Id|ID)"
@@ -33,8 +38,18 @@ def filled(cells: Sequence[str]) -> list[str]:
     return [cell for cell in sample if len(cell) > 4 or cell.lower() not in MISSING]
 
 
+def _are_measurements(cells: Sequence[str]) -> bool:
+    """Whether all are plainly numbers, and some are fractions, which spares reading the strings."""
+    if not isinstance(cells, LazyCells):
+        return False
+    numbers = cells.floats()
+    return bool(np.isfinite(numbers).all() and (numbers != numbers.round()).any())
+
+
 def value_kind(cells: Sequence[str]) -> ColumnKind:
     """Number or category. A few words among numbers are typing errors, reported when read."""
+    if _are_measurements(cells):
+        return "number"
     counts = Counter(filled(cells))
     numbers = list(counts)
     if not are_plain(numbers):
@@ -49,23 +64,37 @@ def value_kind(cells: Sequence[str]) -> ColumnKind:
 
 def prose_columns(batch: Batch, names: Sequence[str]) -> list[str]:
     """The columns of sentences, as opposed to names and wordy categories, longest first."""
-    rows = min(_SAMPLE_CELLS, len(set(zip(*batch.columns.values(), strict=True))))
+    rows = _distinct_rows(batch, enough=_FEW_VALUES / _REPEATING_SHARE) if names else 0
     prose = [name for name in names if _is_prose(name, batch.columns[name], rows)]
     return sorted(prose, key=lambda name: -sum(map(len, batch.columns[name])))
 
 
 def _is_prose(name: str, cells: Sequence[str], distinct_rows: int) -> bool:
+    if _are_measurements(cells):
+        return False
     texts = filled(cells)
     distinct = set(texts)
     is_named = name_key(name) in TEXT_NAMES
-    if not texts or (len(distinct) <= 50 and len(distinct) < 0.3 * distinct_rows):
-        return is_named and any(len(text) > 60 for text in distinct)
     if are_plain(distinct):
         return False
+    if len(distinct) <= _FEW_VALUES and len(distinct) < _REPEATING_SHARE * distinct_rows:
+        return is_named and any(len(text) > 60 for text in distinct)
     # Occasional notes beside full columns of data are not what the table is about.
     if len(texts) < 0.2 * min(len(cells), _SAMPLE_CELLS / 2) and not is_named:
         return False
     return sum(map(_is_sentence, distinct)) >= (0.1 if is_named else 0.4) * len(distinct)
+
+
+def _distinct_rows(batch: Batch, enough: float) -> int:
+    """Exact up to `enough`. Each column tells more rows apart, so a few usually pass that."""
+    rows: list[int] = [0] * len(batch)
+    numbers: dict[tuple[int, str], int] = {}
+    for cells in batch.columns.values():
+        numbers = {}
+        rows = [numbers.setdefault(pair, len(numbers)) for pair in zip(rows, cells, strict=True)]
+        if len(numbers) > enough:
+            break
+    return len(numbers)
 
 
 def _is_sentence(text: str) -> bool:
@@ -83,16 +112,22 @@ def is_varied(cells: Sequence[str]) -> bool:
 
 
 def is_id(name: str, cells: Sequence[str]) -> bool:
-    values = filled(cells)
-    if _ID_NAME.fullmatch(name.strip()) and len(set(values)) > min(50, len(values) / 2):
-        return True
-    start = [cell.strip() for cell in islice(cells, _SAMPLE_CELLS)]
-    counts_rows = any(all(map(eq, start, map(str, count(first)))) for first in (0, 1))
-    return counts_rows and len(start) >= 8
+    if _ID_NAME.fullmatch(name.strip()):
+        values = filled(cells)
+        if len(set(values)) > min(50, len(values) / 2):
+            return True
+    return len(cells) >= 8 and any(_counts_rows(cells, first) for first in (0, 1))
+
+
+def _counts_rows(cells: Sequence[str], first: int) -> bool:
+    start = map(str.strip, islice(cells, _SAMPLE_CELLS))
+    return all(map(eq, start, map(str, count(first))))
 
 
 def why_unusable(name: str, cells: Sequence[str]) -> str | None:
     """Why a column that is not prose would tell nothing about new rows, if so."""
+    if _are_measurements(cells) and not _ID_NAME.fullmatch(name.strip()):
+        return None
     values = filled(cells)
     if not values:
         return "empty"

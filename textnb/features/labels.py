@@ -1,7 +1,6 @@
 """Each record's label, after the `--map` rules."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from unicodedata import normalize
@@ -124,15 +123,16 @@ class Labeler:
 
     def _mapped(self, batch: Batch) -> list[str]:
         written = self._written(batch)
-        for cell, count in Counter(written).items():
-            if cell not in self._seen:
-                mapped = self._map.find(cell.strip())
-                self._seen[cell] = cell.strip() if mapped is None else mapped
-            if not cell.strip():
-                self.unlabelled += count
-            elif not self._seen[cell]:
-                self.dropped += count
-        return list(map(self._seen.__getitem__, written))
+        distinct = set(written)
+        for cell in distinct - self._seen.keys():
+            mapped = self._map.find(cell.strip())
+            self._seen[cell] = cell.strip() if mapped is None else mapped
+        labels = list(map(self._seen.__getitem__, written))
+        if not all(map(self._seen.__getitem__, distinct)):
+            blanks = list(map(str.strip, written)).count("")
+            self.unlabelled += blanks
+            self.dropped += labels.count("") - blanks
+        return labels
 
     def _written(self, batch: Batch) -> list[str]:
         column = None if batch.kind != "table" or has_given_labels(batch) else self._find(batch)

@@ -1,17 +1,18 @@
 """Cells to numbers, as people and spreadsheets write them."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from unicodedata import normalize
 
 import numpy as np
-from numpy.typing import NDArray
 
+from textnb.arrays import Floats
 from textnb.errors import TextnbError
 from textnb.sources.batches import TableBatch
 from textnb.sources.cells import NumberCells
 from textnb.sources.records import Batch
+from textnb.sources.regular_rows import WrittenCells
 
 # Missing in any column but text, in any case. "None" is missing only among numbers.
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"})
@@ -31,7 +32,7 @@ _DIGITS = {
 }
 _PLAIN = re.compile(r"-?\d{1,40}(?:\.\d{1,40})?(?:e-?\d{1,3})?")
 _OTHER_MARK = {".": ",", ",": "."}
-_SAMPLE_CELLS = 200
+_SAMPLE_CELLS, _FEW_CELLS = 200, 8
 
 
 def is_missing_number(cell: str) -> bool:
@@ -48,14 +49,11 @@ def are_plain(cells: Iterable[str]) -> bool:
     return all(map(_PLAIN.fullmatch, cells))
 
 
-def parse_numbers(batch: Batch, name: str) -> NDArray[np.float64]:
+def parse_numbers(batch: Batch, name: str) -> Floats:
     """A column as floats, NaN where missing."""
     cells = batch.columns[name]
-    if isinstance(cells, NumberCells) and not np.isinf(cells.numbers).any():
-        return cells.numbers.astype(np.float64)
     settled = batch.findings.get(f"decimal {name}") if isinstance(batch, TableBatch) else None
-    is_plain = settled == "." or not _points_may_group(cells)
-    if is_plain and (numbers := _plain_numbers(cells)) is not None:
+    if (numbers := _quick_numbers(cells, settled)) is not None:
         return numbers
     # Real columns repeat their values, so the careful way runs once per distinct cell.
     values = dict.fromkeys(cells, np.nan)
@@ -70,8 +68,25 @@ def parse_numbers(batch: Batch, name: str) -> NDArray[np.float64]:
     return np.fromiter(map(values.__getitem__, cells), np.float64, len(cells))
 
 
-def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
-    """The quick way, for numbers as programs write them."""
+def _quick_numbers(cells: Sequence[str], settled_mark: str | None) -> Floats | None:
+    """For numbers as programs write them."""
+    if isinstance(cells, NumberCells) and not np.isinf(numbers := cells.floats()).any():
+        return numbers
+    if settled_mark == "," and "." not in "".join(cells):
+        return _plain_numbers([cell.replace(",", ".") for cell in cells])
+    if settled_mark != "." and _points_may_group(cells):
+        return None
+    if not isinstance(cells, WrittenCells):
+        return _plain_numbers(cells)
+    numbers = cells.floats()
+    if len(unread := np.flatnonzero(np.isnan(numbers))):
+        if (others := _plain_numbers(cells.at(unread))) is None:
+            return None
+        numbers[unread] = others
+    return numbers
+
+
+def _plain_numbers(cells: Sequence[str]) -> Floats | None:
     for written in cells, map({"": "nan", "NA": "nan"}.get, cells, cells):
         with suppress(ValueError):
             numbers = np.fromiter(map(float, written), np.float64, len(cells))
@@ -81,8 +96,17 @@ def _plain_numbers(cells: Sequence[str]) -> NDArray[np.float64] | None:
 
 def _points_may_group(cells: Sequence[str]) -> bool:
     """Whether `1.234` might be over a thousand: when every point has three digits after it."""
-    doubts = (len(_possible_marks(cell)) == 2 for cell in cells if "." in cell)
+    doubts = (len(_possible_marks(cell)) == 2 for cell in _unless_whole(cells) if "." in cell)
     return next(doubts, False) and all(doubts)
+
+
+def _unless_whole(cells: Sequence[str]) -> Iterator[str]:
+    """The cells that may hold a point, of which the first few are usually all that is read."""
+    if isinstance(cells, WrittenCells):
+        places = np.flatnonzero(~cells.is_whole())
+        yield from cells.at(places[:_FEW_CELLS])
+        cells = cells.at(places[_FEW_CELLS:])
+    yield from cells
 
 
 def _parts(cell: str) -> re.Match[str] | None:

@@ -6,6 +6,9 @@ from textnb.errors import TextnbError
 from textnb.output.escaping import printable, utf8, without_formulas
 from textnb.output.grid import Block, Header, Spool
 from textnb.output.rows import Rows
+from textnb.sources.regular_rows import written_lines
+
+_SHORT_CELL = 80  # characters, as in a path
 
 
 class DelimitedWriter:
@@ -45,42 +48,49 @@ class DelimitedWriter:
                 self._write_block(self._spool.header, block)
 
     def _write_header(self, header: Header) -> None:
-        self._write_columns(
-            [
-                [name] if header.inputs.get(name) else without_formulas([name])
-                for name in header.names()
-            ]
-        )
+        names = [
+            [name] if header.inputs.get(name) else without_formulas([name])
+            for name in header.names()
+        ]
+        self._file.write(self._lines(list(map(self._escaped, names)))[0] + b"\n")
 
     def _write_block(self, header: Header, block: Block) -> None:
         inputs, results = header.align(block)
         if not block.delimited:
-            inputs = [without_formulas(cells) for cells in inputs]
-        self._write_columns(inputs + [_as_text(cells) for cells in results])
+            inputs = list(map(without_formulas, inputs))
+        columns = list(map(self._as_text, results))
+        copied = None if self._terminal else written_lines(inputs, self._separator)
+        if copied is None:
+            lines = self._lines([*map(self._escaped, inputs), *columns])
+            self._file.write(b"\n".join([*lines, b""]))
+            return
+        pieces = [b"", utf8(self._separator), b"", b"\n"] * block.size
+        pieces[::4], pieces[2::4] = copied, self._lines(columns)
+        self._file.write(b"".join(pieces))
 
-    def _write_columns(self, columns: list[list[str]]) -> None:
+    def _lines(self, columns: list[list[str]]) -> list[bytes]:
         # csv.writer looks at each character in turn; searching and joining is several times faster.
-        if self._terminal:
-            columns = [list(map(printable, cells)) for cells in columns]
-        quoted = [_quoted(cells, self._separator) for cells in columns]
-        lines = map(self._separator.join, zip(*quoted, strict=True))
-        # Line by line, as one emoji would make Python widen a whole joined batch.
-        self._file.write(b"\n".join([*map(utf8, lines), b""]))
+        lines = list(map(self._separator.join, zip(*columns, strict=True)))
+        try:  # line by line, as one emoji would make Python widen a whole joined batch
+            return list(map(str.encode, lines))
+        except UnicodeEncodeError:
+            return list(map(utf8, lines))
 
+    def _as_text(self, cells: list[Any]) -> list[str]:
+        kinds = set(map(type, cells))
+        if kinds == {float}:
+            return list(map(repr, cells))
+        texts = cells if kinds == {str} else ["" if cell is None else str(cell) for cell in cells]
+        return self._escaped(without_formulas(texts) if str in kinds else texts)
 
-def _as_text(cells: list[Any]) -> list[str]:
-    kinds = set(map(type, cells))
-    texts = cells if kinds == {str} else ["" if cell is None else str(cell) for cell in cells]
-    return without_formulas(texts) if str in kinds else texts
+    def _escaped(self, cells: list[str]) -> list[str]:
+        return _quoted(list(map(printable, cells)) if self._terminal else cells, self._separator)
 
 
 def _quoted(cells: list[str], separator: str) -> list[str]:
     # A column of short cells seldom needs any quotes, which one search tells.
-    if (
-        cells
-        and len(cells[0]) < 40
-        and not any(map("".join(cells).__contains__, f'{separator}"\n\r'))
-    ):
+    is_short = bool(cells) and len(cells[0]) < _SHORT_CELL
+    if is_short and not any(map("".join(cells).__contains__, f'{separator}"\n\r')):
         return cells
     return [
         '"' + cell.replace('"', '""') + '"'

@@ -7,7 +7,8 @@ UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 _DIRECTION_MARKS = "\u061c\u200e\u200f"  # invisible, and usual in Arabic and Hebrew
-_FORMULA_STARTS = frozenset("=+-@\t\r")
+_FORMULA_STARTS = "=+-@\t\r"
+_FORMULA_LINE = re.compile(f"\n[{re.escape(_FORMULA_STARTS)}]")
 # "+1" is a usual label, but a long number after a plus is a telephone number, which is text.
 _SIGNED_NUMBER = r"(-(\d+([.,]\d*)?|\.\d+)|\+\d(\.\d+)?)([eE][+-]?\d+)?"
 _STANDARD_INPUT = r"-(:\d+)?"  # as a source
@@ -30,8 +31,12 @@ def _stand_in(match: re.Match[str]) -> str:
 
 def without_formulas(cells: list[str]) -> list[str]:
     """Put an apostrophe before each cell that a spreadsheet would take for a formula."""
+    if not _FORMULA_LINE.search("\n".join(["", *cells])):
+        return cells
     return [
-        f"'{cell}" if cell[:1] in _FORMULA_STARTS and not _HARMLESS.fullmatch(cell) else cell
+        f"'{cell}"
+        if cell and cell[0] in _FORMULA_STARTS and not _HARMLESS.fullmatch(cell)
+        else cell
         for cell in cells
     ]
 

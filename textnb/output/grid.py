@@ -66,7 +66,8 @@ class Spool:
     def add(self, block: Block) -> None:
         self.header.extend(block)
         self.rows += block.size
-        self._sizes.append(self._file.write(marshal.dumps(tuple(block))))
+        inputs = {name: list(cells) for name, cells in block.inputs.items()}
+        self._sizes.append(self._file.write(marshal.dumps(tuple(block._replace(inputs=inputs)))))
 
     def __iter__(self) -> Iterator[Block]:
         self._file.seek(0)

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -45,6 +46,11 @@ def plain(values: Any) -> list[Any]:
 
 def finite(cells: list[Any]) -> list[Any]:
     """Replace infinities and NaN, which neither JSON nor a spreadsheet has, with None."""
+    with suppress(TypeError):
+        if math.isfinite(sum(cells)):
+            return cells
+    if float not in set(map(type, cells)):
+        return cells
     return [None if type(cell) is float and not math.isfinite(cell) else cell for cell in cells]
 
 

@@ -9,8 +9,6 @@ from textnb.sources.records import BATCH_RECORDS, Batch
 
 STRING_ORIGIN = "--string"
 ROW_ORIGIN = "--row"
-# Each column of each batch has a fixed cost, so a wide table's chunks are joined up to a point.
-_MANY_COLUMNS, _WIDE_ROWS, _WIDE_CELLS = 100, 1000, 2_000_000
 
 
 @dataclass(slots=True)
@@ -34,7 +32,8 @@ class Numbered(Sequence[str]):
         return len(self._numbers)
 
     def __iter__(self) -> Iterator[str]:
-        return map(self._prefix.__add__, map(str, self._numbers))
+        prefix = self._prefix
+        return iter([f"{prefix}{number}" for number in self._numbers])
 
     @overload
     def __getitem__(self, index: int) -> str: ...
@@ -55,30 +54,19 @@ def cut(
         count = len(next(iter(columns.values()), ()))
         sources = Numbered(path, range(first, first + count))
         first += count
+        if 0 < count <= BATCH_RECORDS:
+            yield sources, columns
+            continue
         for start in range(0, count, BATCH_RECORDS):
             part = slice(start, start + BATCH_RECORDS)
             yield sources[part], {name: cells[part] for name, cells in columns.items()}
-
-
-def _joined(chunks: Iterable[dict[str, list[str]]]) -> Iterator[dict[str, list[str]]]:
-    held: dict[str, list[str]] = {}
-    for columns in chunks:
-        for name, cells in held.items():
-            cells += columns[name]
-        held = held or columns
-        rows = len(next(iter(held.values()), ()))
-        if len(held) < _MANY_COLUMNS or rows >= min(_WIDE_ROWS, _WIDE_CELLS / len(held)):
-            yield held
-            held = {}
-    if held:
-        yield held
 
 
 def table_batches(
     path: str, chunks: Iterable[dict[str, list[str]]], separator: str = "", sparse: bool = False
 ) -> Iterator[Batch]:
     findings: dict[str, str] = {}
-    for sources, columns in cut(path, _joined(chunks) if separator else chunks):
+    for sources, columns in cut(path, chunks):
         yield TableBatch(
             "table",
             path,

@@ -23,26 +23,41 @@ class NotTextError(TextnbError):
 
 def decode(entry: Entry, encoding: str | None, notify: Notify) -> Iterator[str]:
     """Yield an entry's text in blocks that may end anywhere."""
+    return as_text(utf8_blocks(entry, encoding, notify))
+
+
+def as_text(blocks: Iterable[bytes]) -> Iterator[str]:
+    return codecs.iterdecode(blocks, "utf-8", "replace")
+
+
+def utf8_blocks(entry: Entry, encoding: str | None, notify: Notify) -> Iterator[bytes]:
+    """An entry's text as UTF-8. If that is what it holds, any damage is passed on."""
     blocks: Iterator[bytes] = iter(partial(entry.stream.read, BATCH_CHARACTERS), b"")
     if encoding is None:
         # The first accent may come gigabytes in. Until then there is nothing to ask chardet.
         for block in blocks:
             if not block.isascii() or b"\0" in block[:16]:
                 break
-            yield block.decode("ascii")
+            yield block
         else:
             return
         blocks = chain([block], blocks)
         encoding = _detect(entry.path, block + entry.stream.peek(), notify)
     try:
         "".encode(encoding)  # also refuses codecs that are not for text
-        texts = codecs.iterdecode(blocks, encoding, "replace")
-        yield next(texts, "").removeprefix("\ufeff")
-        yield from texts
+        if not is_utf8(encoding):
+            texts = codecs.iterdecode(blocks, encoding, "replace")
+            blocks = (text.encode("utf-8", "replace") for text in texts)
+        yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+        yield from blocks
     except (LookupError, UnicodeError) as error:
         raise TextnbError(
             f"{entry.path}: can't be read as {encoding} ({error}); pass another --encoding"
         ) from error
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name.startswith("utf-8")
 
 
 def _detect(path: str, data: bytes, notify: Notify) -> str:
@@ -60,24 +75,24 @@ def _detect(path: str, data: bytes, notify: Notify) -> str:
         raise NotTextError(
             f"{path}: not text, a table or mail; export it as text or CSV, or pass --encoding"
         )
-    if not encoding.lower().startswith("utf-8"):
+    if not is_utf8(encoding):
         notify(f"{path}: read as {encoding}; if that is wrong, pass --encoding")
     return encoding
 
 
-def whole_lines(blocks: Iterable[str], path: str) -> Iterator[str]:
+def whole_lines(blocks: Iterable[bytes], path: str) -> Iterator[bytes]:
     """Recut blocks so that each ends with a line end."""
-    pending = ""
+    pending = b""
     for block in blocks:
         # A CR at the very end may be half of a CRLF.
-        end = block.rfind("\n") + 1 or block.rfind("\r", 0, -1) + 1
+        end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
         if end:
-            yield pending + block[:end]
-            pending = ""
+            yield pending + memoryview(block)[:end]
+            pending = b""
         pending += block[end:]
-        check_size(len(pending), path, "a line", "split it into shorter lines")
+        check_encoded_size(pending, path, "a line", "split it into shorter lines")
     if pending:
-        yield pending + "\n"
+        yield pending + b"\n"
 
 
 def with_plain_newlines(text: str) -> str:
@@ -87,6 +102,11 @@ def with_plain_newlines(text: str) -> str:
 def split_lines(text: str) -> list[str]:
     """Unlike `str.splitlines`, break only at LF, CRLF and CR: reviews do hold U+0085 and U+2028."""
     return with_plain_newlines(text).removesuffix("\n").split("\n")
+
+
+def check_encoded_size(data: bytes, place: str, record: str, fix: str) -> None:
+    if len(data) > limits.RECORD_CHARACTERS:
+        check_size(len(data.decode("utf-8", "replace")), place, record, fix)
 
 
 def check_size(characters: int, place: str, record: str, fix: str) -> None:

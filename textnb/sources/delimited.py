@@ -3,48 +3,60 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from textnb.errors import TextnbError
-from textnb.sources.decoding import check_size
+from textnb.sources.decoding import check_encoded_size
 from textnb.sources.dialects import Dialect
 from textnb.sources.headers import Row
 from textnb.sources.regular_rows import split_regular
 
 _QUOTE_FIX = 'close the quote, and write a quote inside a cell twice ("")'
+# Each column of each batch has a fixed cost, so a wide table's blocks are joined up to a point.
+_MANY_COLUMNS, _WIDE_ROWS, _WIDE_CELLS = 100, 1000, 2_000_000
 
 
-def row_chunks(path: str, blocks: Iterable[str], dialect: Dialect) -> Iterator[Sequence[Row]]:
+def row_chunks(path: str, blocks: Iterable[bytes], dialect: Dialect) -> Iterator[Sequence[Row]]:
     """Yield the rows of each block of whole lines. A quoted cell may run over several blocks."""
-    pending, line, unfinished = "", 1, 0
-    for block in chain(blocks, [""]):
+    pending, line, unfinished, wanted = b"", 1, 0, 0
+    for block in chain(blocks, [b""]):
         pending += block
         # Waiting until an unfinished row has doubled keeps a huge one from taking quadratic time.
-        if block and len(pending) < 2 * unfinished:
+        if block and len(pending) < max(2 * unfinished, wanted):
             continue
-        rows, characters, lines = split_regular(pending, dialect) or _parse(
-            path, line, pending, dialect
-        )
-        pending, line = pending[characters:], line + lines
+        rows, size, lines = split_regular(pending, dialect) or _parse(path, line, pending, dialect)
+        wanted = _wanted_bytes(rows, size)
+        if block and len(pending) < wanted:
+            continue
+        pending, line = pending[size:], line + lines
         unfinished = len(pending)
-        check_size(unfinished, f"{path}, line {line}", "a row", _QUOTE_FIX)
+        check_encoded_size(pending, f"{path}, line {line}", "a row", _QUOTE_FIX)
         yield rows
     if pending:
         raise TextnbError(f"{path}, line {line}: a quote opens and never closes; {_QUOTE_FIX}")
 
 
-def _parse(path: str, line: int, text: str, dialect: Dialect) -> tuple[Sequence[Row], int, int]:
-    """Return the finished rows of `text`, and how many characters and lines they take."""
+def _wanted_bytes(rows: Sequence[Row], size: int) -> int:
+    """How much of a table to take at a time, if it is wide."""
+    if not rows or (width := len(rows[-1])) < _MANY_COLUMNS:
+        return 0
+    return size * min(_WIDE_ROWS, _WIDE_CELLS // width) // len(rows)
+
+
+def _parse(path: str, line: int, data: bytes, dialect: Dialect) -> tuple[Sequence[Row], int, int]:
+    """Return the finished rows of `data`, and how many bytes and lines they take."""
+    text = data.decode("utf-8", "replace")
     reader = dialect.reader(text, strict=True)
     try:
-        return list(reader), len(text), reader.line_num
+        return list(reader), len(data), reader.line_num
     except csv.Error:
-        return _parse_with_care(path, line, text, dialect)
+        rows, lines = _parse_with_care(path, line, text, dialect)
+        return rows, sum(map(len, data.splitlines(keepends=True)[:lines])), lines
 
 
 def _parse_with_care(
     path: str, line: int, text: str, dialect: Dialect
-) -> tuple[Sequence[Row], int, int]:
+) -> tuple[Sequence[Row], int]:
     lines = io.StringIO(text, newline="").readlines()
     reader = dialect.reader(text, strict=True)
     rows: list[Row] = []
@@ -65,7 +77,7 @@ def _parse_with_care(
                 ) from None
             rows.append(_row_with_stray_quotes(lines[done], dialect))
             done += 1
-    return rows, sum(map(len, islice(lines, done))), done
+    return rows, done
 
 
 def _row_with_stray_quotes(line: str, dialect: Dialect) -> Row:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up in prose and in numbers
 ONE_COLUMN = "\x1f"  # a separator that text doesn't hold
 _SAMPLE_CHARACTERS = 1 << 15
-_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)
+_EXCEL_HINT = re.compile(rb'"?sep=([^"\r\n][\x80-\xbf]*)"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * limits.RECORD_CHARACTERS))
 
@@ -64,10 +64,11 @@ def parse_separator(option: str) -> str:
     return separator
 
 
-def take_excel_hint(text: str) -> tuple[str | None, str]:
+def take_excel_hint(data: bytes) -> tuple[str | None, bytes]:
     """Split off a first line of `sep=;`, leaving it blank so that line numbers hold."""
-    hint = _EXCEL_HINT.match(text)
-    return (parse_separator(hint[1]), "\n" + text[hint.end() :]) if hint else (None, text)
+    if not (hint := _EXCEL_HINT.match(data)):
+        return None, data
+    return parse_separator(hint[1].decode("utf-8", "replace")), b"\n" + data[hint.end() :]
 
 
 def choose_dialect(text: str, separator: str | None = None) -> Dialect:

@@ -6,7 +6,7 @@ from itertools import chain
 from textnb.errors import Notify
 from textnb.sources import dialects, texts
 from textnb.sources.batches import table_batches
-from textnb.sources.decoding import NotTextError, decode, whole_lines
+from textnb.sources.decoding import NotTextError, as_text, utf8_blocks, whole_lines
 from textnb.sources.dialects import Dialect
 from textnb.sources.entries import Entry
 from textnb.sources.json_records import json_columns, looks_like_json
@@ -41,31 +41,32 @@ def read_entry(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[B
 
 def _read_text(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[Batch]:
     path = entry.path
-    blocks = decode(entry, options.encoding, notify)
-    start = next(blocks, "")
+    blocks = utf8_blocks(entry, options.encoding, notify)
+    first = next(blocks, b"")
+    hint, first = (None, first) if options.lines else dialects.take_excel_hint(first)
+    start, blocks = first.decode("utf-8", "replace"), chain([first], blocks)
     if is_json(entry, start, options):
-        return table_batches(path, json_columns(path, chain([start], blocks)), sparse=True)
+        return table_batches(path, json_columns(path, as_text(blocks)), sparse=True)
 
-    hint, start = (None, start) if options.lines else dialects.take_excel_hint(start)
-    blocks = chain([start], blocks)
+    lines = whole_lines(blocks, path)
     # Judge by whole lines. A block of UTF-32 holds a quarter as many characters as bytes.
     sample = (
         start if len(start) < BATCH_CHARACTERS // 5 else start[: start.rfind("\n") + 1] or start
     )
     separator = dialects.parse_separator(options.separator) if options.separator else hint
     if not separator and texts.looks_like_fasttext(sample):
-        return table_batches(path, texts.fasttext_columns(path, whole_lines(blocks, path)))
+        return table_batches(path, texts.fasttext_columns(path, as_text(lines)))
     if dialect := _dialect(entry, sample, separator, options):
         from textnb.sources.delimited import row_chunks
         from textnb.sources.rows import named_columns
 
-        rows = row_chunks(path, whole_lines(blocks, path), dialect)
+        rows = row_chunks(path, lines, dialect)
         is_bare = dialect.separator == "\t" and entry.suffix not in _TABLE_SUFFIXES
         columns = named_columns(path, rows, options.header, notify, is_bare)
         return table_batches(path, columns, dialect.separator)
     if options.lines:
-        return texts.line_batches(path, whole_lines(blocks, path))
-    return iter([texts.document(path, blocks)])
+        return texts.line_batches(path, as_text(lines))
+    return iter([texts.document(path, as_text(blocks))])
 
 
 def is_json(entry: Entry, start: str, options: ReadOptions) -> bool:

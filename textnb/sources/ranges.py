@@ -1,6 +1,5 @@
 """Byte ranges of a large mbox or JSON Lines file that read just as the whole file does."""
 
-import codecs
 import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from typing import Any, cast
 
 from textnb.errors import Notify, TextnbError, ignore
 from textnb.sources.batches import TableBatch, table_batches
-from textnb.sources.decoding import decode
+from textnb.sources.decoding import as_text, decode, is_utf8
 from textnb.sources.entries import Entry, reading
 from textnb.sources.formats import is_json, read_entry
 from textnb.sources.json_records import json_columns
@@ -125,7 +124,7 @@ def _is_utf8_json(entry: Entry, options: ReadOptions) -> bool:
         if not start.lstrip().startswith("{") or not is_json(entry, start, options):
             return False
         if options.encoding:
-            return codecs.lookup(options.encoding).name.startswith("utf-8")
+            return is_utf8(options.encoding)
         while start and start.isascii() and not notices:  # until an accent settles the encoding
             start = next(blocks, "")
     except TextnbError:
@@ -146,7 +145,7 @@ def _json_columns(entry: Entry, span: Span) -> Iterator[dict[str, list[str]]]:
     # Blocks end where those of a whole read do, so a late key becomes a column at the same record.
     first = entry.stream.read(BLOCK_BYTES + (1 - span.start) % BLOCK_BYTES - 1)
     blocks = chain([first], iter(partial(entry.stream.read, BLOCK_BYTES), b""))
-    return json_columns(entry.path, codecs.iterdecode(blocks, "utf-8", "replace"), span.keys)
+    return json_columns(entry.path, as_text(blocks), span.keys)
 
 
 class _Window(io.RawIOBase):

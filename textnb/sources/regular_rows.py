@@ -1,97 +1,204 @@
 """A fast split of well-formed CSV.
 
-The csv module holds the GIL for every character and makes a list for every row. Here NumPy finds
-the cells' edges without the GIL, and Python only cuts. Anything irregular is left to that module.
+The csv module holds the GIL for every character and makes a string of every cell. Here NumPy finds
+the cells' edges without the GIL, and the cells stay bytes until someone reads them, which numbers
+and rows that are copied to the results never need. Anything irregular is left to that module.
 """
 
 from collections.abc import Sequence
-from itertools import repeat
-from typing import overload
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, cast, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
+from textnb.arrays import Bytes, Flags, Floats, Indices, ranges
+from textnb.sources.cells import LazyCells
 from textnb.sources.dialects import Dialect
 from textnb.sources.headers import Row
+from textnb.sources.numerals import Offsets, read_numerals
 
 _QUOTE, _LF, _CR = b'"\n\r'
+# Many short cells are quicker to gather and split than to slice one by one.
+_MANY_CELLS, _SHORT_CELL_BYTES = 100, 12
 
 
-class FlatRows(Sequence[Row]):
-    """Rows of one width, kept as one list so that a column is a slice."""
+@dataclass(frozen=True)
+class _Layout:
+    """Where the rows and the cells lie in a block of UTF-8."""
 
-    def __init__(self, cells: list[str], width: int) -> None:
-        self.cells, self.width = cells, width
+    dialect: Dialect
+    written: bytes
+    line_starts: Offsets
+    line_ends: Offsets
+    content: bytes  # the same, less one of each doubled quote
+    starts: Offsets  # [row, column], inside any quotes, like `ends`
+    ends: Offsets
+
+    def cells(self, *index: Any) -> list[str]:
+        content, starts, ends = self.content, self.starts[index], self.ends[index]
+        if len(starts) >= _MANY_CELLS and (ends - starts).mean() <= _SHORT_CELL_BYTES:
+            cells = self._gathered(starts, ends)
+            if len(cells) == len(starts):  # none holds a line end
+                return cells
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        return [content[start:end].decode("utf-8", "replace") for start, end in spans]
+
+    def lines(self, rows: slice) -> list[bytes]:
+        spans = zip(self.line_starts[rows].tolist(), self.line_ends[rows].tolist(), strict=True)
+        return [self.written[start:end] for start, end in spans]
+
+    @cached_property
+    def numerals(self) -> tuple[Floats, Flags]:
+        """For all columns at once, since a wide table's are too short to be worth a pass each."""
+        codes = np.frombuffer(self.content, np.uint8)
+        values, is_whole = read_numerals(codes, self.starts.ravel(), self.ends.ravel())
+        return values.reshape(self.starts.shape), is_whole.reshape(self.starts.shape)
+
+    @cached_property
+    def is_standard(self) -> bool:
+        """Whether it is undamaged, and quoted as RFC 4180 says."""
+        try:
+            self.written.isascii() or self.written.decode()
+        except UnicodeDecodeError:
+            return False
+        return self.dialect.quoted or _QUOTE not in self.written
+
+    def _gathered(self, starts: Offsets, ends: Offsets) -> list[str]:
+        lengths = (ends - starts + 1).astype(np.intp)
+        places, _ = ranges(starts.astype(np.intp), lengths)
+        codes = np.frombuffer(self.content, np.uint8).take(places)
+        codes[lengths.cumsum() - 1] = _LF
+        return codes[:-1].tobytes().decode("utf-8", "replace").split("\n")
+
+
+def _run(rows: slice, index: slice) -> slice:
+    run = range(rows.start, rows.stop)[index]
+    return slice(run.start, max(run.start, run.stop))
+
+
+@dataclass(eq=False)
+class WrittenCells(LazyCells):
+    """A column of regular rows."""
+
+    layout: _Layout
+    rows: slice
+    column: int
 
     def __len__(self) -> int:
-        return len(self.cells) // self.width
+        return int(self.rows.stop - self.rows.start)
+
+    def floats(self) -> Floats:
+        return self.layout.numerals[0][self.rows, self.column].copy()
+
+    def is_whole(self) -> Flags:
+        """Which cells are sure to be numerals with no point."""
+        return self.layout.numerals[1][self.rows, self.column]
+
+    def at(self, places: Indices) -> list[str]:
+        return self.layout.cells(places + self.rows.start, self.column)
+
+    def _part(self, index: slice) -> "WrittenCells":
+        return replace(self, rows=_run(self.rows, index))
+
+    def _spelled_out(self) -> list[str]:
+        return self.layout.cells(self.rows, self.column)
+
+
+@dataclass(frozen=True)
+class RegularRows(Sequence[Row]):
+    """Rows of one width."""
+
+    layout: _Layout
+    rows: slice
+
+    def __len__(self) -> int:
+        return int(self.rows.stop - self.rows.start)
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
     @overload
-    def __getitem__(self, index: slice) -> "FlatRows": ...
-    def __getitem__(self, index: int | slice) -> "Row | FlatRows":
-        starts = range(0, len(self.cells), self.width)
+    def __getitem__(self, index: slice) -> "RegularRows": ...
+    def __getitem__(self, index: int | slice) -> "Row | RegularRows":
         if isinstance(index, slice):
-            return FlatRows(self.cells[starts[index].start : starts[index].stop], self.width)
-        return self.cells[starts[index] : starts[index] + self.width]
+            return replace(self, rows=_run(self.rows, index))
+        return self.layout.cells(range(self.rows.start, self.rows.stop)[index])
+
+    def columns(self) -> list[list[str]]:
+        width = self.layout.starts.shape[1]
+        return [cast(list[str], WrittenCells(self.layout, self.rows, n)) for n in range(width)]
 
 
-def split_regular(text: str, dialect: Dialect) -> tuple[FlatRows, int, int] | None:
-    """Return the finished rows of `text`, and how many characters and lines they take."""
-    separator = ord(dialect.separator)
-    if dialect.padded or separator > 127 or separator == ord("?"):
+def written_lines(columns: Sequence[Sequence[str]], separator: str) -> list[bytes] | None:
+    """The rows as they were read, if they are just these columns and fit to be copied."""
+    if not columns or not isinstance(first := columns[0], WrittenCells):
         return None
-    # One byte per character, so that positions here are positions in `text`.
-    codes = np.frombuffer(text.encode("latin-1", "replace"), np.uint8)
+    layout = first.layout
+    is_intact = len(columns) == layout.starts.shape[1] and all(
+        isinstance(cells, WrittenCells) and cells.layout is layout and cells.column == column
+        for column, cells in enumerate(columns)
+    )
+    is_fit = is_intact and layout.dialect.separator == separator and layout.is_standard
+    return layout.lines(first.rows) if is_fit else None
+
+
+def split_regular(data: bytes, dialect: Dialect) -> tuple[RegularRows, int, int] | None:
+    """Return the finished rows of `data`, and how many bytes and lines they take."""
+    separator = ord(dialect.separator)
+    if dialect.padded or separator > 127:
+        return None
+    codes = np.frombuffer(data, np.uint8)
     marks = np.flatnonzero((codes == _QUOTE) | (codes == separator) | (codes <= _CR))
-    kinds = codes[marks]
+    kinds = codes.take(marks)
     is_quote = (kinds == _QUOTE) & dialect.quoted
-    outside = ~np.logical_xor.accumulate(is_quote)
-    edges = marks[outside & ((kinds == separator) | (kinds == _LF))]
-    row_ends = np.flatnonzero(codes[edges] == _LF)
+    outside = ~np.logical_xor.accumulate(is_quote) if is_quote.any() else ~is_quote
+    edges = marks.compress(outside & ((kinds == separator) | (kinds == _LF)))
+    row_ends = np.flatnonzero(codes.take(edges) == _LF)
     if not len(row_ends):
         return None
     width = int(row_ends[0]) + 1
     edges = edges[: row_ends[-1] + 1]
     length = int(edges[-1]) + 1
     finished = marks < length
-    quotes = marks[is_quote & finished]
-    is_bare_return = (kinds == _CR) & finished & (codes.take(marks + 1, mode="clip") != _LF)
+    quotes = marks.compress(is_quote & finished)
+    returns = np.flatnonzero((kinds == _CR) & finished)
+    bare_returns = returns[codes[marks[returns] + 1] != _LF]
     if (
         width == 1  # where a blank line is no row, unlike `""`
         or (np.diff(row_ends) != width).any()
-        or (is_bare_return & outside).any()
+        or outside[bare_returns].any()
         or not _are_well_placed(quotes, codes, separator)
     ):
         return None
-    if len(quotes):
-        cells = _quoted_cells(text, codes, edges, quotes)
-    else:
-        joined = text[:length].replace("\r", "").replace("\n", dialect.separator)
-        cells = joined.split(dialect.separator)[:-1]
-    lines = np.count_nonzero(((kinds == _LF) & finished) | is_bare_return)
-    return FlatRows(cells, width), length, int(lines)
+    lines = int(np.count_nonzero((kinds == _LF) & finished)) + len(bare_returns)
+    layout = _laid_out(data, dialect, edges, quotes, width)
+    return RegularRows(layout, slice(0, len(row_ends))), length, lines
 
 
-def _are_well_placed(quotes: NDArray[np.intp], codes: NDArray[np.uint8], separator: int) -> bool:
+def _are_well_placed(quotes: Indices, codes: Bytes, separator: int) -> bool:
     """Whether each quote starts a cell, ends one, or is half of a doubled quote."""
     before_opening = codes[quotes[::2] - 1][quotes[::2] > 0]
     after_closing = codes[quotes[1::2] + 1]
-    return bool(
-        np.isin(before_opening, (separator, _LF, _QUOTE)).all()
-        and np.isin(after_closing, (separator, _LF, _CR, _QUOTE)).all()
-    )
+    may_touch = np.zeros(256, np.bool_)
+    may_touch[[separator, _LF, _CR, _QUOTE]] = True
+    return bool(may_touch[before_opening].all() and may_touch[after_closing].all())
 
 
-def _quoted_cells(
-    text: str, codes: NDArray[np.uint8], edges: NDArray[np.intp], quotes: NDArray[np.intp]
-) -> list[str]:
-    starts = np.concatenate(([0], edges[:-1] + 1))
-    ends = edges - ((codes[edges - 1] == _CR) & (edges > starts))
-    is_quoted = codes[starts] == _QUOTE
-    spans = map(slice, (starts + is_quoted).tolist(), (ends - is_quoted).tolist())
-    # Told how many doubled quotes to expect, `replace` stops at the last, or doesn't start.
-    doubled = np.diff(np.searchsorted(quotes, edges), prepend=0) // 2 - is_quoted
-    written = map(text.__getitem__, spans)
-    return list(map(str.replace, written, repeat('""'), repeat('"'), doubled.tolist()))
+def _laid_out(
+    data: bytes, dialect: Dialect, edges: Indices, quotes: Indices, width: int
+) -> _Layout:
+    codes = np.frombuffer(data, np.uint8)
+    starts, ends = np.zeros(len(edges), np.int32), edges.astype(np.int32)
+    starts[1:] = ends[:-1] + 1
+    ends[width - 1 :: width] -= codes[ends[width - 1 :: width] - 1] == _CR
+    lines, content = (starts[::width].copy(), ends[width - 1 :: width].copy()), data
+    if len(quotes):
+        is_quoted = codes.take(starts) == _QUOTE
+        starts += is_quoted
+        ends -= is_quoted
+        if len(doubled := quotes[1::2][codes[quotes[1::2] + 1] == _QUOTE]):
+            content = np.delete(codes, doubled).tobytes()
+            starts -= doubled.searchsorted(starts)
+            ends -= doubled.searchsorted(ends)
+    cells = starts.reshape(-1, width), ends.reshape(-1, width)
+    return _Layout(dialect, data, *lines, content, *cells)

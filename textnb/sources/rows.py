@@ -1,13 +1,13 @@
 """Rows of a CSV file or a sheet to named columns, losing none without a word."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 
 from textnb.errors import Notify, TextnbError
 from textnb.sources import limits
 from textnb.sources.headers import SAMPLE_ROWS, Row, distinct_names, find_header, is_blank
 from textnb.sources.names import is_familiar
-from textnb.sources.regular_rows import FlatRows
+from textnb.sources.regular_rows import RegularRows
 
 
 def named_columns(
@@ -52,22 +52,30 @@ class _Grid:
         self._kept = self._short = self._headers = 0
 
     def columns(self, rows: Sequence[Row]) -> list[list[str]]:
-        cells = self._regular_cells(rows)
-        if cells is None:
-            cells = list(chain.from_iterable(self._squared(rows)))
-        self._kept += len(cells) // self._width
+        columns = rows.columns() if isinstance(rows, RegularRows) else self._transposed(rows)
+        if len(columns) != self._width or self._may_skip_rows(columns):
+            columns = self._transposed(list(self._squared(rows)))
+        self._kept += len(columns[0])
+        return columns
+
+    def _transposed(self, rows: Sequence[Row]) -> list[list[str]]:
+        """No columns unless every row has the table's width."""
+        if set(map(len, rows)) - {self._width}:
+            return []
+        cells = list(chain.from_iterable(rows))
         return [cells[position :: self._width] for position in range(self._width)]
 
-    def _regular_cells(self, rows: Sequence[Row]) -> list[str] | None:
-        """All cells in one list, if no row needs a closer look."""
-        if isinstance(rows, FlatRows):
-            cells, widths = rows.cells, {rows.width}
-        else:
-            cells, widths = list(chain.from_iterable(rows)), set(map(len, rows))
-        # A blank row or a repeated header shows in its first cell.
-        suspects = {"", self._header[0].strip() if self._header else ""}
-        is_plain = suspects.isdisjoint(map(str.strip, cells[:: self._width]))
-        return cells if is_plain and widths == {self._width} else None
+    def _may_skip_rows(self, columns: list[list[str]]) -> bool:
+        """Whether a row may be blank or the header. The first column or two nearly always tell."""
+        suspects: Sequence[int] = range(len(columns[0]))
+        for cells, name in zip(columns, self._header or repeat(""), strict=False):
+            stripped, name = list(map(str.strip, cells)), name.strip()
+            if all(stripped) and name not in stripped:
+                return False
+            suspects = [row for row in suspects if stripped[row] in ("", name)]
+            if not suspects:
+                return False
+        return True
 
     def _squared(self, rows: Sequence[Row]) -> Iterator[Row]:
         number = self._kept
