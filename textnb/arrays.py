@@ -33,6 +33,15 @@ def run_lengths(starts: Indices, total: int) -> Indices:
     return lengths
 
 
+def run_numbers(starts: NDArray[np.integer[Any]], total: int) -> Indices:
+    """The number of the run at each position, for runs as above, of which some may be empty.
+
+    With short runs, this is several times as fast as `repeat`.
+    """
+    numbers = np.bincount(starts[1:], minlength=total + 1)[:total]
+    return numbers.cumsum(out=numbers)
+
+
 def ranges(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
     """Every position in the given ranges, and the number of the range that each belongs to."""
     owners = np.arange(len(starts)).repeat(lengths)

@@ -5,12 +5,23 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MAX_THREADS = 8  # beyond this, one reader can't feed them
+
+
+class lazy(Generic[Result]):
+    """`cached_property` without its lock, which in Python 3.11 all instances would queue for."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Result:
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value
 
 
 def thread_count() -> int:

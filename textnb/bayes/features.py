@@ -62,13 +62,19 @@ def length_norms(lengths: Floats | Indices) -> Floats:
     return norms
 
 
-def label_table(rows: Indices, labels: Indices, values: Floats, shape: tuple[int, int]) -> Matrix:
+def label_table(
+    rows: Indices,
+    labels: Indices,
+    values: Floats,
+    shape: tuple[int, int],
+    most_dense: int = DENSE_LABELS,
+) -> Matrix:
     """A [row, label] matrix from cells sorted by row: sparse if there are many labels."""
-    if shape[1] > DENSE_LABELS:
+    if shape[1] > most_dense:
         from scipy import sparse
 
-        starts = rows.searchsorted(np.arange(shape[0] + 1))
-        return sparse.csr_array((values, labels, starts), shape=shape)
+        starts = np.bincount(rows + 1, minlength=shape[0] + 1).cumsum(dtype=np.int32)
+        return sparse.csr_array((values, labels.astype(np.int32), starts), shape=shape)
     table = np.zeros(shape)
     table.ravel()[rows * shape[1] + labels] = values
     return table

@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import cast
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, sums_at
+from textnb.arrays import Flags, Floats, Indices, sums_at
+from textnb.bayes.compressed import Compressed
 from textnb.bayes.distribution import Evidence, Trust
 from textnb.bayes.features import (
     Features,
+    Matrix,
     cells_of,
     kinds_of,
     label_table,
     length_norms,
 )
 from textnb.bayes.multinomial import Multinomial
-from textnb.bayes.occurrences import Occurrences
-from textnb.bayes.scorecard import Scorecards
+from textnb.bayes.scorecard import Scorecard
 from textnb.bayes.tally import Cells
 
 _BANDS = 7  # of frequency, at powers of 4
@@ -53,29 +53,24 @@ class Ratios(Multinomial):
             amounts, by_label = self._left_out(data, own, _every_label(own))
             weighed = np.column_stack([sums @ trust.shared for sums in by_label])
             return weighed + amounts @ trust.by_label
-        cards, width = self._scorecards(trust.shared), len(self.records)
-        scores, amounts = np.zeros((data.records, width)), np.empty((self.amounts, data.records))
-        for strands in cast(Occurrences, data).by_strand():
-            sums, known, lengths = cards.sums(strands, data.records)
-            scales = 1 / length_norms(lengths)
-            amounts[strands.kinds] = (known * scales).reshape(-1, data.records)
-            for of_kind in (sums * scales[:, None]).reshape(-1, data.records, width):
-                scores += of_kind
+        points, is_known = self._scorecard(trust.shared).points(data.keys)
+        scales, amounts = _scales(data, *_known_and_all(data, is_known))
         # Not `@`, whose last digits would depend on what else is in the batch.
-        scores += np.einsum("ra,al->rl", amounts.T.copy(), trust.by_label)
-        scores[amounts[0] == 0] = 0  # see `_scales`
+        scores: Floats = np.einsum("ra,al->rl", amounts, trust.by_label)
+        scores[:, len(self.records) - points.shape[1] :] += _scaled_sums(data, scales, points)
         return scores
 
-    def _scorecards(self, shared: Floats) -> Scorecards:
+    def _scorecard(self, shared: Floats) -> Scorecard:
         """Kept for as long as the weights stay the same."""
-        if (cards := self._cards.get(name := shared.tobytes())) is None:
-            weigh = partial(_weighed_cells, self._usual_factors, shared)
+        if (card := self._cards.get(name := shared.tobytes())) is None:
+            by_group = shared.reshape(self.amounts * _BANDS, _SHAPES)
+            weigh = partial(_weighed_cells, self._usual_factors, by_group)
             self._cards.clear()
-            cards = self._cards.setdefault(name, Scorecards(self.tally, weigh))
-        return cards
+            card = self._cards.setdefault(name, Scorecard(self.tally, weigh))
+        return card
 
     @cached_property
-    def _cards(self) -> dict[bytes, Scorecards]:
+    def _cards(self) -> dict[bytes, Scorecard]:
         return {}
 
     def itemize(
@@ -206,6 +201,26 @@ def _scales(data: Features, known: Floats, lengths: Floats) -> tuple[Floats, Flo
     # With no known word, fragments that happen to match are no evidence.
     scales = (known[:, :1] > 0) / length_norms(lengths).reshape(known.shape)
     return scales, known * scales
+
+
+def _scaled_sums(data: Features, scales: Floats, points: Matrix) -> Floats:
+    """[record, label]: the sum of each strand's points times its scale."""
+    matrix = data.matrix
+    if isinstance(points, np.ndarray):
+        by_strand = (matrix @ points).reshape(*scales.shape, points.shape[1])
+        return np.asarray((scales[:, :, None] * by_strand).sum(axis=1))
+    # Strands are scaled and joined first: a row of labels for each would be too much.
+    values, records = matrix.data * scales.take(matrix.indices), matrix.indices // data.strands
+    joined = Compressed(values, records, matrix.indptr, (data.records, len(data.keys)))
+    return np.asarray((joined @ points).toarray())
+
+
+def _known_and_all(data: Features, is_known: Flags) -> tuple[Floats, Floats]:
+    """The number of known features in each strand, and of all."""
+    places = data.matrix.indices * 2
+    places += is_known.take(data.matrix.columns)
+    unknown, known = sums_at(places, data.matrix.data, 2 * data.matrix.shape[0]).reshape(-1, 2).T
+    return known, known + unknown
 
 
 def _lengths(data: Features) -> Floats:

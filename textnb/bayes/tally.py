@@ -1,6 +1,6 @@
 """Counts by feature and label, holding only those that aren't zero."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -18,7 +18,8 @@ _PIECE = 1 << 17  # cells merged at a time: they fit in a core's cache
 _FEW_KEYS = 20_000  # fewer than this are looked up faster than a directory is built
 _KEYS_AT_ONCE = 1 << 15  # the cells that these touch stay in cache from step to step
 _KIND_AND_LABEL = np.uint64((1 << (KIND_BITS + CLEAR_BITS)) - 1)
-_STEPS = 4  # steps forward from the directory before binary search takes the stragglers
+# Steps forward for all keys, then for those still behind; binary search takes the stragglers.
+_STEPS, _END_STEPS = (2, 4), (1, 6)
 
 
 @dataclass(slots=True)
@@ -122,24 +123,42 @@ class Tally:
 
     def find(self, keys: Keys) -> tuple[Indices, Indices]:
         """The positions of these keys' cells, and which key each belongs to. Sorted is faster."""
-        enough = _FEW_KEYS // 10 if "_directory" in vars(self) else _FEW_KEYS
-        if len(keys) < enough or not len(self.cells):
+        if self._are_few(keys):
             firsts = self.cells.searchsorted(keys)
             return ranges(firsts, self.cells.searchsorted(keys | CLEAR, "right") - firsts)
-        starts = range(0, len(keys), _KEYS_AT_ONCE)
-        found = [self._find_many(keys[start : start + _KEYS_AT_ONCE], start) for start in starts]
-        positions, owners = zip(*found, strict=True)
-        return np.concatenate(positions), np.concatenate(owners)
+        found = []
+        for start, firsts, is_known in self._located(keys):
+            hits = is_known.nonzero()[0]
+            firsts = firsts.take(hits)
+            hits += start
+            ends = self._advance(firsts + 1, keys.take(hits) + CLEAR + np.uint64(1), _END_STEPS)
+            positions, owners = ranges(firsts, ends - firsts)
+            found.append((positions, hits.take(owners)))
+        positions, owners = map(np.concatenate, zip(*found, strict=True))
+        return positions, owners
 
-    def _find_many(self, keys: Keys, first_number: int) -> tuple[Indices, Indices]:
+    def locate(self, keys: Keys) -> tuple[Indices, Flags]:
+        """Where each key's cells start, or would, and whether it has any. It mustn't be empty."""
+        if self._are_few(keys):
+            firsts = self.cells.searchsorted(keys)
+            return firsts, self._start_at(firsts, keys)
+        _, positions, is_known = zip(*self._located(keys), strict=True)
+        return np.concatenate(positions), np.concatenate(is_known)
+
+    def _are_few(self, keys: Keys) -> bool:
+        enough = _FEW_KEYS // 20 if "_directory" in vars(self) else _FEW_KEYS
+        return len(keys) < enough or not len(self.cells)
+
+    def _located(self, keys: Keys) -> Iterator[tuple[int, Indices, Flags]]:
         shift, directory = self._directory
-        buckets = (keys >> shift).view(np.int64)
-        firsts = self._advance(directory.take(buckets).astype(np.intp), keys, _STEPS)
-        hits = ((self.cells.take(firsts, mode="clip") ^ keys) <= CLEAR).nonzero()[0]
-        firsts = firsts.take(hits)
-        ends = self._advance(firsts + 1, keys.take(hits) + CLEAR + np.uint64(1), 1)
-        positions, owners = ranges(firsts, ends - firsts)
-        return positions, hits.take(owners) + first_number
+        for start in range(0, len(keys), _KEYS_AT_ONCE):
+            part = keys[start : start + _KEYS_AT_ONCE]
+            firsts = directory.take((part >> shift).view(np.int64)).astype(np.intp)
+            firsts = self._advance(firsts, part, _STEPS)
+            yield start, firsts, self._start_at(firsts, part)
+
+    def _start_at(self, positions: Indices, keys: Keys) -> Flags:
+        return (self.cells.take(positions, mode="clip") ^ keys) <= CLEAR
 
     @cached_property
     def _directory(self) -> tuple[np.uint64, NDArray[np.uint32]]:
@@ -152,12 +171,15 @@ class Tally:
             directory[buckets[0] + 1 : buckets[-1] + 2] += sizes
         return shift, directory.cumsum(out=directory)
 
-    def _advance(self, positions: Indices, limits: Keys, steps: int) -> Indices:
+    def _advance(self, positions: Indices, limits: Keys, steps: Sequence[int]) -> Indices:
         """Move each position to the first cell that isn't below its limit; most are close."""
-        for _ in range(steps):
+        if not steps:
+            return self.cells.searchsorted(limits)
+        for _ in range(steps[0]):
             positions += self.cells.take(positions, mode="clip") < limits
         behind = (self.cells.take(positions, mode="clip") < limits).nonzero()[0]
-        positions[behind] = self.cells.searchsorted(limits.take(behind))
+        onward = positions.take(behind) + 1
+        positions[behind] = self._advance(onward, limits.take(behind), steps[1:])
         return positions
 
 
