@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import textnb
+from textnb.evaluation import shelf
 from textnb.evaluation.splits import fold_numbers
 
 MESSAGES = Path(__file__).parents[2] / "corpora" / "messages.csv"
@@ -42,3 +43,33 @@ def test_audit():
     found = textnb.audit(texts, ["neg"] + ["pos"] * 19 + ["neg"] * 20)
     assert [(s.source, s.suggested_label) for s in found.suspects] == [("texts:1", "pos")]
     assert found.originals.columns == {"text": ["good thing 0"]}
+
+
+def test_input_that_waits_on_disk_gives_the_same_results(tmp_path, monkeypatch):
+    frame = pd.read_csv(MESSAGES)
+    frame = pd.concat([frame, frame[:3].assign(label="other")], ignore_index=True)
+    paths = [tmp_path / f"{number}.csv" for number in range(5)]
+    for number, path in enumerate(paths):
+        frame[number::5].assign(**{f"note{number}": "x"}).to_csv(path, index=False)
+
+    def outcome():
+        written = []
+        result = textnb.evaluate(paths, text="text", write=lambda _, rows: written.append(rows))
+        return textnb.audit(paths, text="text"), result.summary(), result.sources, written
+
+    held = outcome()
+    monkeypatch.setattr(shelf, "HELD_PARTS", 1)
+    assert outcome() == held
+    found = held[0]
+    assert len(found.conflicts) == 3
+    assert found.originals.sources == [suspect.source for suspect in found.suspects]
+    assert found.originals.columns["label"] == [suspect.given_label for suspect in found.suspects]
+
+
+@pytest.mark.parametrize("rows", [[], [0], [2, 3, 4, 8], [9, 0, 5, 5, 1]])
+def test_a_shelf_gives_rows_as_a_list_would(monkeypatch, rows):
+    monkeypatch.setattr(shelf, "HELD_PARTS", 2)
+    letters = shelf.Shelf(lambda part, places: "".join(part[p] for p in places), "".join)
+    for part in "abc", "d", "efgh", "ij":
+        letters.add(part, len(part))
+    assert letters.take(np.array(rows, np.intp)) == "".join("abcdefghij"[row] for row in rows)

@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import textnb
-from textnb.model.explanation import Explainer
+from textnb.model.explanation import Explainer, LeftOut
 from textnb.model.records import Records
 
 TINY = textnb.train(["a b. a\x7fb", "b a 你 é"], ["x", "y"])
@@ -72,8 +72,11 @@ def test_what_is_unlisted_is_the_rest(make_reviews):
 def test_a_left_out_record_is_explained_as_by_a_model_without_it(make_reviews, distribution):
     texts, labels = make_reviews(60, ("neg", "neu", "pos"))
     model = textnb.train(texts, labels, **({"distribution": distribution} if distribution else {}))
-    left_out = Explainer(model.state).explain(Records({"text": texts[:3]}), texts, own=np.eye(3))
-    for row, explanation in enumerate(left_out):
+    records, own = Records({"text": texts[:3]}), np.eye(3)
+    left_out = LeftOut(own, model.state.scores(records, own))
+    for row, explanation in enumerate(
+        Explainer(model.state).explain(records, texts, None, left_out)
+    ):
         without = textnb.Model(model.state)
         without.forget([texts[row]], [labels[row]])
         total = explanation.base + sum(part.evidence for part in explanation.parts)

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from textnb.arrays import Indices
-from textnb.bayes.engine import positions_in, posterior
+from textnb.bayes.engine import positions_in
 from textnb.errors import OptionError
-from textnb.evaluation.dataset import Dataset, as_table
-from textnb.model.explanation import Explainer, Explanation
+from textnb.evaluation.dataset import Dataset
+from textnb.model.explanation import Explainer, Explanation, LeftOut
 from textnb.model.ledger import Ledger
 from textnb.model.options import course_for, split_options
+from textnb.model.records import Examples
 from textnb.model.reservoir import own_share
 from textnb.model.state import State, taught
 from textnb.parallel import in_threads
@@ -24,7 +24,7 @@ _EVIDENCE = 5
 _CANDIDATES = 40  # the strongest parts, of which some speak against and some are mere fragments
 _NAMED_REPEATS = 3
 # Left out, each feature of each record has its own count for each label, so blocks are small.
-_BLOCK_CHARACTERS = 1_000_000  # times labels
+_BLOCK_CHARACTERS, _BLOCK_CELLS = 150_000, 1_000_000  # a cell is a character under a label
 
 
 @dataclass(frozen=True)
@@ -55,65 +55,75 @@ def audit(data: Any, labels: Iterable[Any] | None = None, **options: Any) -> Aud
     if settings.method == "nbsvm":
         raise OptionError("audit leaves examples out of counts, which nbsvm can't; drop --method")
     course = course_for(data, labels, rest)
-    dataset = Dataset.of(course, course.schema(settings))
-    everything = np.arange(len(dataset))
-    lesson = dataset.lesson(everything)
-    state, conflicts = taught(dataset.schema, lesson), _conflicts(dataset)
-    blocks = dataset.blocks(everything, characters=_BLOCK_CHARACTERS // len(state.engine.labels))
-    inspect = partial(_suspects, dataset, state, lesson.ledger, conflicts)
-    found = [suspect for block in in_threads(inspect, blocks) for suspect in block]
+    dataset = Dataset.of(course, course.schema(settings), originals=True, arrivals=False)
+    auditor, everything = _Auditor.of(dataset), np.arange(len(dataset))
+    characters = min(_BLOCK_CHARACTERS, _BLOCK_CELLS // len(auditor.state.engine.labels))
+    blocks = dataset.blocks(everything, characters=characters)
+    taken = ((rows, dataset.examples.take(rows)) for rows in blocks)
+    found = list(chain.from_iterable(in_threads(auditor.suspects, taken)))
     found.sort(key=lambda item: -item[1].log_odds)
     return Audit(
         len(dataset),
         [suspect for _, suspect in found],
-        list(conflicts.values()),
-        as_table(dataset.originals, np.array([row for row, _ in found], np.intp)),
+        list(auditor.conflicts.values()),
+        dataset.originals.take(np.array([row for row, _ in found], np.intp)),
     )
+
+
+@dataclass(frozen=True)
+class _Auditor:
+    dataset: Dataset
+    state: State
+    ledger: Ledger  # which a pruned state lacks
+    conflicts: dict[int, dict[str, str]]
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "_Auditor":
+        lesson = dataset.lesson(np.arange(len(dataset)))
+        return cls(dataset, taught(dataset.schema, lesson), lesson.ledger, _conflicts(dataset))
+
+    def suspects(self, block: tuple[Indices, Examples]) -> list[tuple[int, Suspect]]:
+        """Those among the examples, each beside its row."""
+        (rows, examples), labels = block, self.state.engine.labels
+        given = positions_in(labels, examples.labels)
+        copies = self.ledger.copies(self.dataset.digests[rows], labels)
+        own = own_share(self.state.schema, copies, given)
+        scores = self.state.scores(examples.records, own)
+        # A label that only a repeated mail had was never learned, and so is impossible.
+        as_given = np.where(given < 0, -np.inf, scores[np.arange(len(rows)), given])
+        margins = scores.max(axis=1) - as_given
+        places = np.flatnonzero(margins > 0)
+        doubted, left_out = examples.take(places), LeftOut(own, scores).take(places)
+        explainer = Explainer(self.state, _CANDIDATES, highlights=False)
+        explained = explainer.explain(doubted.records, doubted.sources, doubted.labels, left_out)
+        found = zip(rows[places].tolist(), margins[places].tolist(), explained, strict=True)
+        return [(row, self._suspect(row, margin, why)) for row, margin, why in found]
+
+    def _suspect(self, row: int, margin: float, explanation: Explanation) -> Suspect:
+        label = self.dataset.examples.labels[row]
+        repeats = self.conflicts.get(int(self.dataset.groups[row]), {})
+        others = (f"{other} at {source}" for source, other in repeats.items() if other != label)
+        return Suspect(
+            explanation.source,
+            label,
+            explanation.prediction,
+            explanation.probabilities[explanation.prediction],
+            margin,
+            _evidence(self.state, explanation),
+            list(islice(others, _NAMED_REPEATS)),
+        )
 
 
 def _conflicts(dataset: Dataset) -> dict[int, dict[str, str]]:
     """Label by source, for each group of repeats whose labels differ."""
-    groups, examples = dataset.groups, dataset.examples
+    groups, labels = dataset.groups, np.array(dataset.examples.labels, object)
+    firsts = np.unique(groups, return_index=True)[1]
+    conflicting = np.flatnonzero(np.isin(groups, groups[labels != labels[firsts[groups]]]))
     repeats: dict[int, dict[str, str]] = {}
-    for row in np.flatnonzero(np.bincount(groups)[groups] > 1).tolist():
-        repeats.setdefault(int(groups[row]), {})[examples.sources[row]] = examples.labels[row]
-    return {group: labels for group, labels in repeats.items() if len(set(labels.values())) > 1}
-
-
-def _suspects(
-    dataset: Dataset,
-    state: State,
-    ledger: Ledger,
-    conflicts: dict[int, dict[str, str]],
-    rows: Indices,
-) -> list[tuple[int, Suspect]]:
-    """Those among the rows, each beside its row."""
-    examples, labels = dataset.examples.take(rows), state.engine.labels
-    given = positions_in(labels, examples.labels)
-    own = own_share(dataset.schema, ledger.copies(dataset.digests[rows], labels), given)
-    scores = state.scores(examples.records, own)
-    # A label that only a repeated mail had was never learned, and so is impossible.
-    margins = scores.max(axis=1) - np.where(given < 0, -np.inf, scores[np.arange(len(rows)), given])
-
-    places = np.flatnonzero(margins > 0)
-    doubted = examples.take(places)
-    explainer = Explainer(state, _CANDIDATES, highlights=False)
-    explanations = explainer.explain(doubted.records, doubted.sources, doubted.labels, own[places])
-
-    def suspect(place: int) -> Suspect:
-        label, repeats = examples.labels[place], conflicts.get(int(dataset.groups[rows[place]]), {})
-        others = (f"{other} at {source}" for source, other in repeats.items() if other != label)
-        return Suspect(
-            examples.sources[place],
-            label,
-            labels[scores[place].argmax()],
-            float(posterior(scores[place]).max()),
-            float(margins[place]),
-            _evidence(state, next(explanations)),
-            list(islice(others, _NAMED_REPEATS)),
-        )
-
-    return [(int(rows[place]), suspect(place)) for place in places.tolist()]
+    for rows in dataset.blocks(conflicting):
+        for row, source in zip(rows.tolist(), dataset.examples.take(rows).sources, strict=True):
+            repeats.setdefault(int(groups[row]), {})[source] = labels[row]
+    return repeats
 
 
 def _evidence(state: State, explanation: Explanation) -> list[str]:

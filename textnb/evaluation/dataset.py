@@ -1,5 +1,6 @@
-"""Labelled input held in memory, for work that passes over it more than once."""
+"""Labelled input, for work that passes over it more than once."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from textnb.arrays import Floats, Indices, Keys
+from textnb.evaluation.shelf import Shelf
 from textnb.model.blocks import blocks, sizes_of
 from textnb.model.lesson import Lesson, count
 from textnb.model.records import Examples, Records
@@ -20,35 +22,54 @@ from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch
 
 _BLOCK_SCORES = 2_000_000  # records times labels
 
+Labelled = tuple[Batch, Indices, Examples]  # the places of its labelled records, and those records
+
+
+class ShelvedExamples(Shelf[Examples]):
+    """Only their labels are always at hand."""
+
+    def __init__(self) -> None:
+        super().__init__(Examples.take, joined)
+        self.labels: list[str] = []
+
+    def add(self, part: Examples, rows: int) -> None:
+        labels = list(map(sys.intern, part.labels))
+        self.labels += labels
+        super().add(replace(part, labels=labels), rows)
+
 
 @dataclass(frozen=True)
 class Dataset:
     schema: Schema
-    examples: Examples
-    originals: Batch  # the same records as a person knows them: see `as_table`
-    arrivals: Floats  # of each example if all are mail, NaN where it holds no time; else empty
+    examples: ShelvedExamples
+    originals: Shelf[Batch]  # if asked for, the same records as a person knows them: see `as_table`
+    arrivals: Floats  # if asked for and all are mail, with NaN where one holds no time; else empty
+    digests: Keys
+    sizes: Indices
 
     @classmethod
-    def of(cls, course: Course, schema: Schema) -> "Dataset":
-        parts, tables, times = [], [], []
-        for batch, places, examples in with_labels(course, schema):
-            parts.append(examples)
-            tables.append(as_table(batch, places))
-            if batch.kind == "mail":
-                from textnb.features.mail import message_summary
+    def of(cls, course: Course, schema: Schema, *, originals: bool, arrivals: bool) -> "Dataset":
+        def digested(item: Labelled) -> tuple[Labelled, Keys]:
+            return item, schema.digests(item[2].records)
 
-                mail = (batch.messages[place] for place in places)
-                times += [message_summary(m.raw, m.envelope).arrival for m in mail]
-        arrivals = np.array(times if len(times) == sum(map(len, parts)) else [], np.float64)
-        return cls(schema, joined(parts), _stacked(tables), arrivals)
+        shelf, tables = ShelvedExamples(), Shelf(as_table, _stacked)
+        digests, sizes = [], []
+        times: list[float | None] = []
+        for (batch, places, examples), own in in_threads(digested, with_labels(course, schema)):
+            if schema.is_mail:  # a bare text has no identity, yet may share a block with mail
+                examples = replace(examples, records=replace(examples.records, identities=own))
+            shelf.add(examples, len(places))
+            digests.append(own)
+            sizes.append(sizes_of(examples.records))
+            if originals:
+                tables.add(as_table(batch, places), len(places))
+            if arrivals and batch.kind == "mail":
+                times += _arrivals(batch, places)
+        timed = np.array(times if len(times) == len(shelf.labels) else [], np.float64)
+        return cls(schema, shelf, tables, timed, np.concatenate(digests), np.concatenate(sizes))
 
     def __len__(self) -> int:
-        return len(self.examples)
-
-    @cached_property
-    def digests(self) -> Keys:
-        blocks = (self.examples.records.take(rows) for rows in self.blocks(np.arange(len(self))))
-        return np.concatenate(list(in_threads(self.schema.digests, blocks)))
+        return len(self.digests)
 
     @cached_property
     def groups(self) -> Indices:
@@ -67,25 +88,19 @@ class Dataset:
 
     def scores(self, state: State, rows: Indices) -> Floats:
         blocks = self.blocks(rows, _BLOCK_SCORES // len(state.engine.labels))
-        records = map(self.examples.records.take, blocks)
+        records = (self.examples.take(block).records for block in blocks)
         return np.concatenate(list(in_threads(state.scores, records)))
 
     def blocks(
         self, rows: Indices, records: int = BATCH_RECORDS, characters: int = BATCH_CHARACTERS
     ) -> list[Indices]:
         """The rows, in runs of about a batch's size."""
-        runs = blocks(self._sizes[rows], characters, min(records, BATCH_RECORDS))
+        runs = blocks(self.sizes[rows], characters, min(records, BATCH_RECORDS))
         return [rows[run] for run in runs]
 
-    @cached_property
-    def _sizes(self) -> Indices:
-        return sizes_of(self.examples.records)
 
-
-def with_labels(
-    course: Course, schema: Schema, text: Sequence[str] = ()
-) -> Iterator[tuple[Batch, Indices, Examples]]:
-    """Each batch that has labels, the places of its labelled records, and those as examples."""
+def with_labels(course: Course, schema: Schema, text: Sequence[str] = ()) -> Iterator[Labelled]:
+    """Each batch that has labels."""
     originals: list[Batch] = []
 
     def prepared(batch: Batch) -> Batch:
@@ -117,6 +132,13 @@ def as_table(batch: Batch, places: Indices) -> Batch:
         columns = {n: [getattr(s, n) for s in summaries] for n in ("sender", "subject", "date")}
     sources = [batch.sources[place] for place in chosen]
     return Batch("table", batch.origin, sources, columns, delimited=batch.delimited)
+
+
+def _arrivals(mail: Batch, places: Indices) -> Iterator[float | None]:
+    from textnb.features.mail import message_summary
+
+    messages = (mail.messages[place] for place in places.tolist())
+    return (message_summary(message.raw, message.envelope).arrival for message in messages)
 
 
 def _stacked(tables: Sequence[Batch]) -> Batch:

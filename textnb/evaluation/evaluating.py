@@ -10,7 +10,7 @@ from textnb.arrays import Floats, Indices
 from textnb.bayes.distribution import take_labels
 from textnb.bayes.engine import log_odds, positions_in, posterior
 from textnb.errors import Notify, OptionError, TextnbError
-from textnb.evaluation.dataset import Dataset, as_table, with_labels
+from textnb.evaluation.dataset import Dataset, Labelled, as_table, with_labels
 from textnb.evaluation.mail import Judged, by_arrival
 from textnb.evaluation.metrics import Evaluation
 from textnb.evaluation.splits import fold_numbers, holdout
@@ -59,7 +59,7 @@ def evaluate(
         if _RATE in options:
             state = state.with_false_positive_rate(options[_RATE])
         return _of_model(state, course, keep, write)
-    dataset = Dataset.of(course, course.schema(settings))
+    dataset = Dataset.of(course, course.schema(settings), originals=bool(write), arrivals=True)
     check_labels(names := set(dataset.examples.labels))
     if len(names) < 2:
         raise TextnbError(
@@ -93,14 +93,14 @@ def check_options(
 
 
 def _of_model(state: State, course: Course, keep: bool, write: Write | None) -> Evaluation:
-    def scored(item: tuple[Batch, Indices, Examples]) -> tuple[Batch, Indices, Examples, Floats]:
-        return *item, state.scores(item[2].records)
+    def scored(item: Labelled) -> tuple[Labelled, Floats]:
+        return item, state.scores(item[2].records)
 
     truth: list[str] = []
     sources: list[str] = []
     scores, records, judged = [], [], Judged()
     labelled = with_labels(course, state.schema, course.columns.text)
-    for batch, places, examples, found in in_threads(scored, labelled):
+    for (batch, places, examples), found in in_threads(scored, labelled):
         truth += examples.labels
         sources += examples.sources
         scores.append(found)
@@ -129,7 +129,8 @@ def _of_model(state: State, course: Course, keep: bool, write: Write | None) -> 
 def _folds(
     dataset: Dataset, folds: int, seed: int, notify: Notify
 ) -> tuple[Iterable[Trial], dict[str, Any]]:
-    names, labels = np.unique(np.array(dataset.examples.labels, object), return_inverse=True)
+    names = np.array(sorted(set(dataset.examples.labels)), object)
+    labels = positions_in(names.tolist(), dataset.examples.labels)
     if (distinct := int(dataset.groups.max()) + 1) < 2:
         raise TextnbError("all the examples are the same, so none can be held out; give more")
     if distinct < folds:
@@ -174,26 +175,31 @@ def _of_trials(
     states: list[State | None] = []
     unknown: set[str] = set()
     judged = Judged()
-    for number, (lesson, rows) in enumerate(trials):
+    for lesson, rows in trials:
         known = lesson.engine.labels
         state = taught(dataset.schema, lesson) if len(known) > 1 else None
         found = dataset.scores(state, rows) if state else np.zeros((len(rows), 1))
         scores[rows] = _for_labels(found, known, labels)
-        scored_by[rows] = number
+        scored_by[rows] = scored_by.max() + 1
         if state and len(dataset.arrivals):
-            judged.add(state, found, dataset.examples.take(rows).labels)
+            judged.add(state, found, [dataset.examples.labels[row] for row in rows.tolist()])
         unknown |= {*labels} - {*known}
         states += [state] * keep
+        del lesson, state  # or they would lie beside the next fold's
     rows = np.flatnonzero(scored_by >= 0)
-    tested, scores = dataset.examples.take(rows), scores[rows]
-    if write:
-        write(_predictions(labels, tested, scores), as_table(dataset.originals, rows))
-    truth = positions_in(labels, tested.labels)
-    result = Evaluation(labels, truth, scores, tested.sources, split, tuple(sorted(unknown)))
+    sources: list[str] = []
+    for block in dataset.blocks(rows):
+        tested = dataset.examples.take(block)
+        sources += tested.sources
+        if write:
+            write(_predictions(labels, tested, scores[block]), dataset.originals.take(block))
+    truth = positions_in(labels, dataset.examples.labels)[rows]
+    result = Evaluation(labels, truth, scores[rows], sources, split, tuple(sorted(unknown)))
     result = replace(result, mail=judged.figures())
     if not keep:
         return result
-    return replace(result, records=tested.records, states=states, scored_by=scored_by[rows])
+    records = dataset.examples.take(rows).records
+    return replace(result, records=records, states=states, scored_by=scored_by[rows])
 
 
 def _for_labels(scores: Floats, known: Sequence[str], labels: Sequence[str]) -> Floats:

@@ -10,7 +10,9 @@ import numpy as np
 
 from textnb.arrays import Floats, Indices, ranges, sums_at
 from textnb.bayes.counts import Counts
+from textnb.bayes.distribution import Distribution, Trust
 from textnb.bayes.engine import positions_in, posterior
+from textnb.bayes.features import Features
 from textnb.features.locating import Located, locate
 from textnb.model.blocks import blocks, sizes_of
 from textnb.model.records import Records
@@ -55,6 +57,16 @@ class Explanation:
     unlisted: Unlisted = field(default=Unlisted(), repr=False)
 
 
+class LeftOut(NamedTuple):
+    """Records that were learned: their shares of the counts, and their scores without those."""
+
+    own: Floats
+    scores: Floats
+
+    def take(self, rows: Indices) -> "LeftOut":
+        return LeftOut(self.own[rows], self.scores[rows])
+
+
 @dataclass(frozen=True)
 class Explainer:
     state: State
@@ -66,64 +78,77 @@ class Explainer:
         records: Records,
         sources: Sequence[str],
         rivals: Sequence[str] | None = None,
-        own: Floats | None = None,
+        left_out: LeftOut | None = None,
     ) -> Iterator[Explanation]:
-        """`rivals` are labels to argue against, unless they are the predictions, and `own` the
-        records' shares to leave out of the counts."""
+        """`rivals` are labels to argue against, unless they are the predictions."""
         labels = self.state.engine.labels
         asked = np.full(len(records), -1) if rivals is None else positions_in(labels, rivals)
         characters = _BLOCK_CHARACTERS * min(_MANY_LABELS / len(labels), 1)
         for rows in blocks(sizes_of(records), characters, _BLOCK_RECORDS):
-            names, share = (
-                [sources[row] for row in rows.tolist()],
-                None if own is None else own[rows],
-            )
-            yield from self._explain_block(records.take(rows), names, asked[rows], share)
+            block = _Block(self, records.take(rows), asked[rows], left_out and left_out.take(rows))
+            yield from block.explanations([sources[row] for row in rows.tolist()])
 
-    def _explain_block(
-        self, records: Records, sources: list[str], rivals: Indices, own: Floats | None
-    ) -> Iterator[Explanation]:
-        schema, engine, weights = self.state.schema, self.state.engine, self.state.weights
-        tokens = schema.tokens(records)
-        table = schema.table(records, tokens)
-        scores = engine.scores(table, weights, own)
-        contest = _Contest.of(scores, rivals)
-        prior = engine.log_prior() + weights.bias if weights else engine.log_prior(own)
-        bases = contest.margins(np.broadcast_to(prior, scores.shape))
-        parts: list[list[list[Part]]] = []  # by column and record
-        highlights: dict[str, list[Highlights]] = {}
-        unlisted = np.zeros((2, len(records)))
+
+class _Block:
+    """Some records' evidence, gathered column by column."""
+
+    def __init__(
+        self, explainer: Explainer, records: Records, rivals: Indices, left_out: LeftOut | None
+    ) -> None:
+        self._explainer, self._records = explainer, records
+        state = explainer.state
+        engine, weights = state.engine, state.weights
+        self._tokens = state.schema.tokens(records)
+        table = state.schema.table(records, self._tokens)
+        self._own = left_out.own if left_out else None
+        self._scores = left_out.scores if left_out else engine.scores(table, weights)
+        self._contest = _Contest.of(self._scores, rivals)
+        prior = engine.log_prior() + weights.bias if weights else engine.log_prior(self._own)
+        self._bases = self._contest.margins(np.broadcast_to(prior, self._scores.shape))
+        self._parts: list[list[list[Part]]] = []  # by column and record
+        self._highlights: dict[str, list[Highlights]] = {}
+        self._unlisted = np.zeros((2, len(records)))
         for name, column in engine.columns.items():
-            data, trust = table[name], weights.columns[name] if weights else None
-            if not isinstance(column, Counts):
-                found = (
-                    column.weigh(data, trust, own) if trust else column.log_likelihood(data, own)
-                )
-                parts.append(_cell_parts(name, data, contest.margins(found)))
-                continue
-            by_entry, rest = column.itemize(data, trust, own)
-            bases += contest.margins(rest)
-            owners = data.matrix.indices // data.strands
-            located = locate(schema.vectorizers[name], tokens[name])
-            texts = _Texts(located, owners, contest.margins(by_entry, owners))
-            listed = texts.strongest(self.most)
-            parts.append(texts.parts(name, listed))
-            unlisted += texts.unlisted(listed)
-            if self.highlights:
-                highlights[name] = texts.highlights(cast(list[str], records.columns[name]))
-        probabilities, totals = posterior(scores).tolist(), contest.margins(scores).tolist()
+            trust = weights.columns[name] if weights else None
+            if isinstance(column, Counts):
+                self._add_texts(name, column, table[name], trust)
+            else:
+                self._add_cells(name, column, table[name], trust)
+
+    def explanations(self, sources: list[str]) -> Iterator[Explanation]:
+        labels, contest = self._explainer.state.engine.labels, self._contest
+        probabilities, totals = posterior(self._scores), contest.margins(self._scores)
         for row, source in enumerate(sources):
             yield Explanation(
                 source,
-                engine.labels[contest.best[row]],
-                engine.labels[contest.second[row]],
-                dict(zip(engine.labels, probabilities[row], strict=True)),
-                totals[row],
-                float(bases[row]),
-                _strongest_first([column[row] for column in parts]),
-                {name: column[row] for name, column in highlights.items()},
-                Unlisted(int(unlisted[0, row]), float(unlisted[1, row])),
+                labels[contest.best[row]],
+                labels[contest.second[row]],
+                dict(zip(labels, probabilities[row].tolist(), strict=True)),
+                float(totals[row]),
+                float(self._bases[row]),
+                _strongest_first([column[row] for column in self._parts]),
+                {name: column[row] for name, column in self._highlights.items()},
+                Unlisted(int(self._unlisted[0, row]), float(self._unlisted[1, row])),
             )
+
+    def _add_cells(
+        self, name: str, column: Distribution[Any], cells: Any, trust: Trust | None
+    ) -> None:
+        own = self._own
+        scores = column.weigh(cells, trust, own) if trust else column.log_likelihood(cells, own)
+        self._parts.append(_cell_parts(name, cells, self._contest.margins(scores)))
+
+    def _add_texts(self, name: str, column: Counts, data: Features, trust: Trust | None) -> None:
+        by_entry, rest = column.itemize(data, trust, self._own)
+        self._bases += self._contest.margins(rest)
+        owners = data.matrix.indices // data.strands
+        located = locate(self._explainer.state.schema.vectorizers[name], self._tokens[name])
+        texts = _Texts(located, owners, self._contest.margins(by_entry, owners))
+        listed = texts.strongest(self._explainer.most)
+        self._parts.append(texts.parts(name, listed))
+        self._unlisted += texts.unlisted(listed)
+        if self._explainer.highlights:
+            self._highlights[name] = texts.highlights(cast(list[str], self._records.columns[name]))
 
 
 class _Contest(NamedTuple):
@@ -199,13 +224,14 @@ def _pieces(text: str, starts: Indices, stops: Indices, by_token: Floats) -> Hig
 
 def _cell_parts(column: str, cells: Any, evidence: Floats) -> list[list[Part]]:
     if not isinstance(cells, list):
-        cells = map(_numbers, cells.reshape(len(evidence), -1).tolist())
+        numbers = map(_numbers, cells.reshape(len(evidence), -1).T.tolist())
+        cells = map(", ".join, zip(*numbers, strict=True))
     pairs = zip(cells, evidence.tolist(), strict=True)
     return [[Part(column, "value", cell, share)] for cell, share in pairs]
 
 
-def _numbers(values: list[float]) -> str:
-    return ", ".join(["" if math.isnan(value) else f"{value:.10g}" for value in values])
+def _numbers(values: list[float]) -> list[str]:
+    return ["" if math.isnan(value) else f"{value:.10g}" for value in values]
 
 
 def _strongest_first(by_column: list[list[Part]]) -> list[Part]:
