@@ -10,6 +10,8 @@ import pytest
 
 from textnb.errors import TextnbError
 from textnb.sources import ReadOptions, limits, read
+from textnb.sources.entries import HEAD_BYTES
+from textnb.sources.walking import walk
 
 MAIL = b"From: ann@example.com\nTo: bo@example.com\nSubject: Hello\n\nLunch?\n"
 LABELLED = [("neg", ""), ("neg", "Dull, slow, long\n"), ("pos", "Très bon"), ("pos", "Fun")]
@@ -148,3 +150,16 @@ def test_a_plain_text_needs_no_heavy_import():
         "print({'chardet', 'pandas', 'textnb.sources.mail'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("size", [0, 1, HEAD_BYTES - 1, HEAD_BYTES, HEAD_BYTES + 1])
+def test_a_folders_files_are_read_whole_and_counted(tmp_path, size):
+    content, sizes = b"0123456789" * (size // 10) + b"x" * (size % 10), []
+    (folder := tmp_path / "own").mkdir()
+    (folder / "a.TXT").write_bytes(content)
+    [found] = [
+        (e.name, e.suffix, e.head, e.stream.read())
+        for e in walk(str(folder), print, sizes.append)
+    ]
+    assert found == ("a.TXT", ".txt", content[:HEAD_BYTES], content)
+    assert sum(sizes) == size

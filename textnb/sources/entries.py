@@ -4,8 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -16,33 +15,42 @@ STDIN = "-"
 HEAD_BYTES = 1 << 16
 
 
-@dataclass(frozen=True)
+class Whole(io.BytesIO):
+    """The stream of an entry whose head is all of it."""
+
+    def peek(self) -> bytes:
+        return self.getvalue()[self.tell() :]
+
+
+@dataclass(slots=True)
 class Entry:
     """A file on disk or in an archive, or standard input. Readable until the walk moves on."""
 
     path: str  # to show: `reviews/pos/1.txt`, `export.zip/Mail/All.mbox`, `-`
     parts: tuple[str, ...]  # its path below the INPUT, name last; () if it is the INPUT itself
     head: bytes  # the first HEAD_BYTES of `stream`, or all of it if shorter
-    stream: io.BufferedReader  # decompressed, at its start; a failed read raises TextnbError
-    file: Path | None  # a regular file that holds exactly the bytes of `stream`, if there is one
+    stream: io.BufferedReader | Whole  # decompressed, at its start; failures are TextnbErrors
+    location: str | None  # of a regular file that holds exactly the bytes of `stream`, if any
     folder_label: Callable[[], str] = str  # the subfolder of the INPUT that it lies in, or ""
+    name: str = field(init=False)  # its own, less any suffix of its compression
+    suffix: str = field(init=False)  # of that name, in lower case
 
-    @cached_property
-    def name(self) -> str:
-        """The file's own name, less any suffix of its compression."""
-        name = self.path.replace(os.sep, "/").rpartition("/")[2]
-        stem, _, suffix = name.rpartition(".")
-        return stem if stem and suffix.lower() in ("gz", "bz2", "xz") else name
+    def __post_init__(self) -> None:
+        self.name = self.path.replace(os.sep, "/").rpartition("/")[2]
+        stem, dot, suffix = self.name.rpartition(".")
+        if stem and suffix.lower() in ("gz", "bz2", "xz"):
+            self.name = stem
+            stem, dot, suffix = stem.rpartition(".")
+        self.suffix = dot + suffix.lower() if stem else ""
 
-    @cached_property
-    def suffix(self) -> str:
-        stem, dot, suffix = self.name.lower().rpartition(".")
-        return dot + suffix if stem else ""
+    @property
+    def file(self) -> Path | None:
+        return None if self.location is None else Path(self.location)
 
     @property
     def hidden(self) -> bool:
         """Whether it lies in a dot-directory, where only mail (Maildir++) is looked for."""
-        return any(part.startswith(".") for part in self.parts[:-1])
+        return "/." in "/" + "/".join(self.parts[:-1])
 
     def seekable(self) -> IO[bytes]:
         """The content for formats that are read from their end."""

@@ -6,16 +6,18 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
 from textnb.errors import Notify, TextnbError, ignore
 from textnb.sources import limits
-from textnb.sources.entries import HEAD_BYTES, STDIN, Entry, reading
+from textnb.sources.entries import HEAD_BYTES, STDIN, Entry, Whole, reading
 
 _JUNK = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "icon\r"}
 _BZIP2_BLOCK = b"1AY&SY"
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 
 Listed = tuple[str, tuple[str, ...]]  # a file on disk, as an Entry's path and parts
@@ -45,14 +47,35 @@ def walk_files(
     """As `walk`, for some of an INPUT's files. Relative paths start at `root`."""
     walker = _Walker(notify, advance)
     for file_path, parts in files:
-        location = os.path.join(root, file_path)  # noqa: PTH118
+        location = os.path.join(root, file_path) if root else file_path  # noqa: PTH118
+        label = (parts[0] if len(parts) > 1 else "").__str__
+        # What a folder lists is a regular file, so one that proves large can be opened again.
+        if parts and (content := _content_if_small(location)) is not None:
+            walker.count_stored(len(content))
+            entry = Entry(file_path, parts, content, Whole(content), location, label)
+            yield from walker.unwrap(entry, 0)
+            continue
         with reading(file_path):
             stored = open(location, "rb", buffering=0)  # noqa: PTH123, SIM115
         with stored:
-            file = Path(location) if stored.seekable() else None
-            label = parts[0] if len(parts) > 1 else ""
-            entry = _open(file_path, parts, walker.stored(stored, file_path), file, label.__str__)
-            yield from walker.unwrap(entry, 0)
+            source, file = walker.stored(stored, file_path), location if stored.seekable() else None
+            yield from walker.unwrap(_open(file_path, parts, source, file, label), 0)
+
+
+def _content_if_small(location: str) -> bytes | None:
+    """With the fewest system calls, each of which hands the interpreter lock to a worker.
+
+    None also for a failure, which the usual way of opening then reports.
+    """
+    try:
+        descriptor = os.open(location, _READ_BYTES)
+        try:
+            content = os.read(descriptor, HEAD_BYTES)
+            return content if len(content) < HEAD_BYTES and not os.read(descriptor, 1) else None
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
 
 
 def stored_size(path: str) -> int | None:
@@ -65,7 +88,7 @@ def stored_size(path: str) -> int | None:
 
 def _is_litter(parts: tuple[str, ...]) -> bool:
     # `~$name` is the lock file of an open Office document.
-    return parts[-1].startswith((".", "~$")) or any(part.lower() in _JUNK for part in parts)
+    return parts[-1].startswith((".", "~$")) or not _JUNK.isdisjoint(map(str.lower, parts))
 
 
 def files_below(path: str, notify: Notify) -> Iterator[Listed]:
@@ -79,7 +102,7 @@ def files_below(path: str, notify: Notify) -> Iterator[Listed]:
             continue
         with reading(path):
             status = Path(path).stat()
-            children = sorted(os.scandir(path), key=lambda child: child.name, reverse=True)
+            children = sorted(os.scandir(path), key=attrgetter("name"), reverse=True)
         if (identity := (status.st_dev, status.st_ino)) in ancestors:
             notify(f"{path}: skipped, a link back to a folder that holds it")
             continue
@@ -130,12 +153,13 @@ def _open(
     path: str,
     parts: tuple[str, ...],
     source: _Source,
-    file: Path | None = None,
+    location: str | None = None,
     folder_label: Callable[[], str] = str,
 ) -> Entry:
     head = source.head()
-    whole = io.BytesIO(head) if len(head) < HEAD_BYTES else source
-    return Entry(path, parts, head, io.BufferedReader(whole, HEAD_BYTES), file, folder_label)
+    stream: io.BufferedReader | Whole
+    stream = Whole(head) if len(head) < HEAD_BYTES else io.BufferedReader(source, HEAD_BYTES)
+    return Entry(path, parts, head, stream, location, folder_label)
 
 
 def _decompressor(head: bytes) -> Callable[[Any], Any] | None:
@@ -173,15 +197,15 @@ class _Walker:
         self._allowance = limits.EXPANSION_ALLOWANCE
 
     def stored(self, stream: Any, path: str) -> _Source:
-        return _Source(stream, path, self._count_stored)
+        return _Source(stream, path, self.count_stored)
 
-    def _count_stored(self, size: int) -> None:
+    def count_stored(self, size: int) -> None:
         self._allowance += size * limits.EXPANSION_RATIO
         self._advance(size)
 
     def _expanded(self, stream: Any, path: str, stored_share: float = 0) -> _Source:
         def count(size: int) -> None:
-            self._count_stored(int(size * stored_share))
+            self.count_stored(int(size * stored_share))
             self._allowance -= size
             if self._allowance < 0:
                 raise TextnbError(
