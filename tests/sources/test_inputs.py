@@ -158,8 +158,7 @@ def test_a_folders_files_are_read_whole_and_counted(tmp_path, size):
     (folder := tmp_path / "own").mkdir()
     (folder / "a.TXT").write_bytes(content)
     [found] = [
-        (e.name, e.suffix, e.head, e.stream.read())
-        for e in walk(str(folder), print, sizes.append)
+        (e.name, e.suffix, e.head, e.stream.read()) for e in walk(str(folder), print, sizes.append)
     ]
     assert found == ("a.TXT", ".txt", content[:HEAD_BYTES], content)
     assert sum(sizes) == size
