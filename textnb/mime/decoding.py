@@ -15,6 +15,8 @@ _SUPERSETS = {
     "iso-8859-8-i": "iso-8859-8",
     "windows-874": "cp874",
 }
+# The commonest labels, under which ASCII needs no codec.
+_EXTENDING_ASCII = {b"", b"us-ascii", b"utf-8", b"iso-8859-1", b"windows-1252"}
 _ASCII = bytes(range(128))
 _SAMPLE_BYTES = 400  # shown to chardet, from just before the first byte that is in doubt
 _ENCODED_WORD = re.compile(rb"=\?([^?\s*]*+)[^?\s]*+\?([bq])\?([^?]*+)\?=(?:\s++(?==\?))?", re.I)
@@ -24,8 +26,11 @@ _NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_ALPHABET))
 
 def to_text(data: bytes, charset: bytes = b"") -> str:
     """Decode by the declared charset; valid UTF-8 is no accident, so it overrules the label."""
+    is_ascii = data.isascii()
+    if is_ascii and charset.lower() in _EXTENDING_ASCII:
+        return data.decode()
     declared = charset.decode("latin-1").lower()
-    for encoding in (declared or "ascii", "ascii") if data.isascii() else ("utf-8", declared):
+    for encoding in (declared, "ascii") if is_ascii else ("utf-8", declared):
         try:
             return _without_surrogates(data.decode(_SUPERSETS.get(encoding, encoding)))
         except (ValueError, LookupError):
@@ -47,8 +52,8 @@ def _without_surrogates(text: str) -> str:
 
 def header_text(value: bytes, charset: bytes = b"") -> str:
     """A header's value on one line, RFC 2047 words decoded and raw bytes read as `charset`."""
-    if b"=?" not in value:
-        return " ".join((value.decode() if value.isascii() else to_text(value, charset)).split())
+    if value.find(b"=?") < 0:
+        return _on_one_line(value.decode() if value.isascii() else to_text(value, charset))
     plain, *words = _ENCODED_WORD.split(value)
     runs = [(plain, charset)]
     for own_charset, kind, encoded, plain in zip(*[iter(words)] * 4, strict=True):
@@ -59,7 +64,11 @@ def header_text(value: bytes, charset: bytes = b"") -> str:
         runs.append((data, own_charset))
         if plain:
             runs.append((plain, charset))
-    return " ".join("".join(to_text(*run) for run in runs).split())
+    return _on_one_line("".join(to_text(*run) for run in runs))
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def from_base64(encoded: bytes) -> bytes:

@@ -2,6 +2,8 @@
 
 import binascii
 import re
+from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
@@ -19,6 +21,8 @@ Headers = dict[bytes, bytes]
 _NOT_A_HEADER = re.compile(rb"\n(?![ \t]|From |[!-9;-~]++[ \t]*+:)")
 _PARAMETER = re.compile(rb'([\w*-]++)\s*+=\s*+(?:"([^"]*+)|([^\s;]*+))|[\w*-]++')
 _MEDIA_TYPE = re.compile(rb"\s*([\w.+-]+/[\w.+-]+)")
+_BLANK_LINE = re.compile(b"\n\n")  # found in half the time that `bytes.find` takes
+_STRAY_RETURN = re.compile(rb"\r[^\r\n]")
 _RETURNS_BEFORE_LF = re.compile(rb"(?<!\r)\r++\n")
 _PROSE = re.compile(rb"\s*+\S{1,15}+ ++\S")  # base64 doesn't start with a short word and go on
 _DELIMITER = re.compile(rb"\n--(\S[^\n]{0,200}?)[ \t]{0,9}+\n(?i:content-)")
@@ -26,8 +30,12 @@ _DELIMITER = re.compile(rb"\n--(\S[^\n]{0,200}?)[ \t]{0,9}+\n(?i:content-)")
 
 def header_pattern(*names: bytes) -> re.Pattern[bytes]:
     """Finds the name and the (still folded) value of each of these headers, in any case."""
-    # The regex engine rejects an alternative fastest if it starts with a plain set of characters.
-    choices = b"|".join(b"[%b%b](?i:%b)" % (name[:1], name[:1].upper(), name[1:]) for name in names)
+    # The regex engine rejects an alternative fastest if it starts with one plain character.
+    choices = b"|".join(
+        b"%b(?i:%b)|%b(?i:%b)" % (initial.upper(), rests, initial, rests)
+        for initial, alike in groupby(sorted(names), lambda name: name[:1])
+        for rests in [b"|".join(name[1:] for name in alike)]
+    )
     return re.compile(rb"\n(%b)[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)" % choices)
 
 
@@ -35,62 +43,81 @@ CONTENT_HEADERS = (b"content-type", b"content-transfer-encoding", b"content-disp
 _CONTENT_HEADER = header_pattern(*CONTENT_HEADERS)
 
 
+class Form(NamedTuple):
+    """What a part's content headers say of it."""
+
+    media_type: bytes
+    charset: bytes
+    transfer_encoding: bytes
+    file_name: str
+    is_attachment: bool
+    parameters: Headers  # of its type
+
+
 class Part(NamedTuple):
     """A node of the MIME tree. Its content is `data[start:end]`, sliced only when needed."""
 
-    media_type: bytes
-    parameters: Headers
+    form: Form
     headers: Headers
     data: bytes
     start: int
     end: int
 
-    @property
-    def charset(self) -> bytes:
-        return self.parameters.get(b"charset", b"")
-
-    @property
-    def transfer_encoding(self) -> bytes:
-        return self.headers.get(b"content-transfer-encoding", b"").strip().lower()
-
     def content(self, limit: int) -> bytes:
         """What the first `limit` encoded bytes hold."""
         content = self.data[self.start : min(self.end, self.start + limit)]
-        encoding = self.transfer_encoding
-        if b"quoted-printable" in encoding:
+        encoding = self.form.transfer_encoding
+        if encoding.find(b"quoted-printable") >= 0:
             content = binascii.a2b_qp(content)
         # Lists add plain footers to base64, and some text is only said to be base64.
-        elif b"base64" in encoding and not _PROSE.match(content):
+        elif encoding.find(b"base64") >= 0 and not _PROSE.match(content):
             content = from_base64(content.strip().partition(b"\n-")[0].partition(b"\n_")[0])
         return content
-
-    def file_name(self) -> str:
-        disposition = self.headers.get(b"content-disposition")
-        name = _parameter_text(parameters(disposition), b"filename") if disposition else ""
-        return name or _parameter_text(self.parameters, b"name")
 
 
 def _normalised(raw: bytes) -> bytes:
     """The message with LF line ends and one more in front, so that every line follows an LF."""
-    if b"\r" in raw:
-        raw = raw.replace(b"\r\n" if b"\n" in raw else b"\r", b"\n")
-        if b"\r" in raw:  # converted to CRLF twice, perhaps
-            raw = _RETURNS_BEFORE_LF.sub(b"\n", raw)
+    if raw.find(b"\r") >= 0:
+        raw = _without_returns(raw)
     return b"\n" + raw.removeprefix(b"\xef\xbb\xbf").strip()
 
 
-def _split_headers(
-    pattern: re.Pattern[bytes], data: bytes, start: int, end: int
-) -> tuple[Headers, int]:
-    """The first value of each wanted header, and where the headers stop. `start` is an LF."""
-    stop = data.find(b"\n\n", start, end)
-    if stop < 0:
-        text = _NOT_A_HEADER.search(data, start, end)
-        stop = text.start() if text else end
-    found = pattern.findall(data, start, min(stop, start + MAX_HEADER_BYTES))
-    if not found and _NOT_A_HEADER.match(data, start, end):
-        return {}, start
-    return first_values(found), stop
+def _without_returns(raw: bytes) -> bytes:
+    if b"\n" not in raw:
+        return raw.replace(b"\r", b"\n")
+    if not _STRAY_RETURN.search(raw):
+        return raw.replace(b"\r", b"")  # ten times as fast as replacing pairs
+    return _RETURNS_BEFORE_LF.sub(b"\n", raw.replace(b"\r\n", b"\n"))
+
+
+def _read_part(
+    wanted: re.Pattern[bytes], data: bytes, start: int, end: int, default_type: bytes
+) -> Part:
+    """The part that follows the LF at `start`, with the first value of each wanted header."""
+    after = _BLANK_LINE.search(data, start, end) or _NOT_A_HEADER.search(data, start, end)
+    stop = after.start() if after else end
+    headers = first_values(wanted.findall(data, start, min(stop, start + MAX_HEADER_BYTES)))
+    if not headers and _NOT_A_HEADER.match(data, start, end):
+        stop = start
+    form = _form(default_type, *map(headers.get, CONTENT_HEADERS))
+    body = stop + (2 if data[stop : stop + 2] == b"\n\n" else 1)
+    return Part(form, headers, data, min(body, end), end)
+
+
+@lru_cache(maxsize=128)  # most parts have one of a few
+def _form(
+    default_type: bytes, content_type: bytes | None, encoding: bytes | None, disposition: bytes | None
+) -> Form:
+    content_type, disposition = content_type or b"", disposition or b""
+    declared, found = _MEDIA_TYPE.match(content_type), _parameters(content_type)
+    return Form(
+        declared[1].lower() if declared else default_type,
+        found.get(b"charset", b""),
+        (encoding or b"").strip().lower(),
+        _parameter_text(_parameters(disposition), b"filename") or _parameter_text(found, b"name"),
+        disposition.lower().startswith(b"attachment"),
+        found,
+    )
 
 
 def first_values(headers: list[tuple[bytes, bytes]]) -> Headers:
@@ -98,8 +125,8 @@ def first_values(headers: list[tuple[bytes, bytes]]) -> Headers:
     return {name.lower(): value for name, value in reversed(headers)}
 
 
-def parameters(value: bytes) -> Headers:
-    if b"=" not in value:
+def _parameters(value: bytes) -> Headers:
+    if value.find(b"=") < 0:
         return {}
     found = _PARAMETER.findall(value[:MAX_PARAMETER_BYTES].replace(b"\n", b""))
     return {name.lower(): quoted or bare for name, quoted, bare in reversed(found)}
@@ -109,12 +136,14 @@ def _parameter_text(found: Headers, name: bytes) -> str:
     """A parameter's value, which RFC 2231 lets come in numbered, percent-encoded pieces."""
     if name in found:
         return header_text(found[name][:MAX_FILE_NAME_BYTES])
-    keys = sorted((key for key in found if key.startswith(name + b"*")), key=_piece_order)
+    if not (keys := [key for key in found if key.startswith(name + b"*")]):
+        return ""
+    keys.sort(key=_piece_order)
     value = b"".join(found[key] for key in keys)[:MAX_FILE_NAME_BYTES]
-    if keys and keys[0].endswith(b"*") and value.count(b"'") >= 2:
+    if keys[0].endswith(b"*") and value.count(b"'") >= 2:
         charset, _language, value = value.split(b"'", 2)
         return to_text(unquote_to_bytes(value), charset)
-    return header_text(value) if value else ""
+    return header_text(value)
 
 
 def _piece_order(key: bytes) -> tuple[int, bytes]:
@@ -124,8 +153,7 @@ def _piece_order(key: bytes) -> tuple[int, bytes]:
 def root_part(raw: bytes, wanted: re.Pattern[bytes]) -> Part:
     """The whole message, with those of its headers that match a `header_pattern`."""
     data = _normalised(raw)
-    headers, stop = _split_headers(wanted, data, 0, len(data))
-    return _part(data, headers, stop, len(data), b"text/plain")
+    return _read_part(wanted, data, 0, len(data), b"text/plain")
 
 
 def walk(root: Part) -> list[Part]:
@@ -135,34 +163,24 @@ def walk(root: Part) -> list[Part]:
     return parts
 
 
-def _part(data: bytes, headers: Headers, start: int, end: int, default_type: bytes) -> Part:
-    content_type = headers.get(b"content-type", b"")
-    declared = _MEDIA_TYPE.match(content_type)
-    media_type = declared[1].lower() if declared else default_type
-    start += 2 if data.startswith(b"\n\n", start) else 1
-    return Part(media_type, parameters(content_type), headers, data, min(start, end), end)
-
-
 def _descend(part: Part, depth: int, parts: list[Part]) -> None:
-    if part.media_type.startswith(b"multipart/"):
-        spans = _child_spans(part) if depth else []
-        # A multipart that can't be split is read as text, rather than lost.
-        parts.append(part if spans else part._replace(media_type=b"text/plain"))
-    else:
-        is_message = depth and part.media_type in (b"message/rfc822", b"message/global")
-        spans = [(part.start - 1, part.end)] if is_message else []
-        parts.append(part)
-    default_type = b"message/rfc822" if part.media_type == b"multipart/digest" else b"text/plain"
+    media_type, spans = part.form.media_type, []
+    if media_type.startswith(b"multipart/"):
+        if not (spans := _child_spans(part) if depth else []):  # read as text, rather than lost
+            part = part._replace(form=part.form._replace(media_type=b"text/plain"))
+    elif depth and media_type in (b"message/rfc822", b"message/global"):
+        spans = [(part.start - 1, part.end)]
+    parts.append(part)
+    default_type = b"message/rfc822" if media_type == b"multipart/digest" else b"text/plain"
     for start, end in spans:
         if len(parts) >= MAX_PARTS:
             return
-        headers, stop = _split_headers(_CONTENT_HEADER, part.data, start, end)
-        _descend(_part(part.data, headers, stop, end, default_type), depth - 1, parts)
+        _descend(_read_part(_CONTENT_HEADER, part.data, start, end, default_type), depth - 1, parts)
 
 
 def _child_spans(part: Part) -> list[tuple[int, int]]:
     """Split on the declared boundary or, if that is never used, on the one that the body uses."""
-    boundary = part.parameters.get(b"boundary", b"").rstrip()
+    boundary = part.form.parameters.get(b"boundary", b"").rstrip()
     if boundary and (spans := _between_delimiters(part, boundary)):
         return spans
     used = _DELIMITER.search(part.data, part.start - 1, part.end)

@@ -40,7 +40,7 @@ def test_a_boundary_that_starts_with_another():
         b"--b\nContent-Type: image/png\n\nthree\n--b--\nepilogue"
     )
     expected = list(email.message_from_bytes(raw).walk())
-    assert [p.media_type.decode() for p in parts(raw)] == [p.get_content_type() for p in expected]
+    assert [p.form.media_type.decode() for p in parts(raw)] == [p.get_content_type() for p in expected]
     assert [part.content(99) for part in parts(raw)[2:]] == [b"one", b"two", b"three"]
 
 

@@ -54,7 +54,7 @@ def digest_and_fields(raw: bytes) -> tuple[int, tuple[str, ...]]:
 def _parse(raw: bytes) -> _Parsed:
     root = mime.root_part(raw, headers.ALLOWED)
     found = root.headers
-    subject = headers.subject(found, root.charset)
+    subject = headers.subject(found, root.form.charset)
     return _Parsed(
         root, (subject, headers.sender(found), headers.values(root), headers.order(found))
     )
@@ -80,8 +80,8 @@ def _is_spam_report(parts: list[mime.Part]) -> bool:
     """SpamAssassin replaces what it catches with a report that has the original attached."""
     return (
         len(parts) > 2
-        and parts[2].parameters.get(b"x-spam-type") == b"original"
-        and parts[1].media_type == b"text/plain"
+        and parts[2].form.parameters.get(b"x-spam-type") == b"original"
+        and parts[1].form.media_type == b"text/plain"
         and parts[-1].end <= parts[2].end
     )
 
@@ -93,39 +93,35 @@ def _content_fields(parts: list[mime.Part]) -> tuple[str, str, str]:
     hosts: list[str] = []
     tags: list[str] = []
     for part in parts:
-        if not _is_body(part):
+        if part.form.is_attachment or not part.form.media_type.startswith(b"text/"):
             continue
-        if part.media_type == b"text/html" and len(rendered) < MAX_TEXT_PARTS:
+        is_html = part.form.media_type == b"text/html"
+        if is_html and len(rendered) < MAX_TEXT_PARTS:
             source = _text(part, MAX_HTML_BYTES)
             text, used = read_html(source, MAX_PART_CHARACTERS)
             rendered.append(text)
             tags += used
             hosts += _LINK_HOST.findall(source)
-        elif part.media_type != b"text/html" and len(plain) < MAX_TEXT_PARTS:
+        elif not is_html and len(plain) < MAX_TEXT_PARTS:
             source = _text(part, MAX_PLAIN_BYTES)
             source = _INLINE_REPORT.sub("", source) if source.startswith("SPAM: ") else source
             plain.append(source.strip()[:MAX_PART_CHARACTERS])
             hosts += _LINK_HOST.findall(source)
     texts = ("\n".join(plain)[:MAX_PART_CHARACTERS], "\n".join(rendered)[:MAX_PART_CHARACTERS])
-    structure = f"{_distinct([_describe(part) for part in parts[:MAX_NAMES]])} {_distinct(tags)}"
+    structure = f"{_distinct([_describe(part.form) for part in parts[:MAX_NAMES]])} {_distinct(tags)}"
     return "\n".join(texts).strip(), headers.address_words(_distinct(hosts)), structure.rstrip()
-
-
-def _is_body(part: mime.Part) -> bool:
-    disposition = part.headers.get(b"content-disposition", b"")
-    return part.media_type.startswith(b"text/") and disposition[:10].lower() != b"attachment"
 
 
 def _text(part: mime.Part, limit: int) -> str:
     content = part.content(limit)
     if part.end - part.start > limit:  # don't let the cut fall inside a character
         content = content[: max(content.rfind(b"\n"), content.rfind(b" ")) + 1] or content
-    return to_text(content, part.charset)
+    return to_text(content, part.form.charset)
 
 
-def _describe(part: mime.Part) -> str:
-    kind = b" ".join((part.media_type, part.charset, part.transfer_encoding)).decode("latin-1")
-    return f"{kind} {part.file_name()}"[:MAX_NAME_CHARACTERS].rstrip()
+def _describe(form: mime.Form) -> str:
+    kind = b" ".join((form.media_type, form.charset, form.transfer_encoding)).decode("latin-1")
+    return f"{kind} {form.file_name}"[:MAX_NAME_CHARACTERS].rstrip()
 
 
 def _distinct(names: list[str]) -> str:

@@ -5,6 +5,7 @@ imaginable name. Dates and one-off identifiers are left out too: they tell when,
 """
 
 import re
+from itertools import filterfalse
 
 from textnb.mime.decoding import header_text
 from textnb.mime.structure import (
@@ -42,9 +43,10 @@ _TO_ONE_WORD = bytes.maketrans(b".+-", b"___")
 _AUTHENTICATION = re.compile(rb"\b(?:spf|dkim|dmarc)=[a-z]+")
 # What a relay says of the machine that it heard from; ids, recipients and the date come after.
 _SENDING_HOST = re.compile(
-    rb"\nReceived:\s*+from\s++([^\s;]{1,200}+(?:\s++(?:\([^);]{0,200}+\)|\[[^]\s]{0,60}+]))?+)"
+    r"\nReceived:\s*+from\s++([^\s;]{1,200}+(?:\s++(?:\([^);]{0,200}+\)|\[[^]\s]{0,60}+]))?+)",
+    re.A,
 )
-_PORT = re.compile(rb"(?:\]:|port=)\d+")
+_PORT = re.compile(r"(?:\]:|port=)\d+", re.A)
 # Without these, a pair of tokens is two labels of an address, not one and a dot.
 _PUNCTUATION = b'.@<>"()[],'
 _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
@@ -72,21 +74,20 @@ def sender(headers: Headers) -> str:
 def values(root: Part) -> str:
     """What the other headers say. They repeat the same few domains, which one field counts once."""
     headers = root.headers
-    kept = [
-        b"%b %b" % (name, headers[name][:MAX_VALUE_BYTES])
-        for name in _WHOLE_VALUE
-        if name in headers
-    ]
-    kept += [b"%b %b" % (name, _domain(headers[name])) for name in _DOMAIN_ONLY if name in headers]
-    kept += [name for name in _NAME_ONLY if name in headers]
+    kept: list[bytes] = []
+    for name in filter(headers.__contains__, _WHOLE_VALUE):
+        kept += name, headers[name][:MAX_VALUE_BYTES]
+    for name in filter(headers.__contains__, _DOMAIN_ONLY):
+        kept += name, headers[name].partition(b"@")[2].partition(b">")[0][:MAX_VALUE_BYTES]
+    kept += filter(headers.__contains__, _NAME_ONLY)
     if checks := headers.get(b"authentication-results"):
         kept += _AUTHENTICATION.findall(checks)[:MAX_HOPS]
-    return address_words(f"{header_text(b' '.join(kept), root.charset)} {_route(root)}")
+    return address_words(f"{header_text(b' '.join(kept), root.form.charset)} {_route(root)}")
 
 
 def order(headers: Headers) -> str:
     """The headers' names as they come, one token each: every mailer has its own habit."""
-    names = [name for name in reversed(headers) if name not in _ADDED_IN_TRANSIT]
+    names = filterfalse(_ADDED_IN_TRANSIT.__contains__, reversed(headers))
     return b" ".join(names).replace(b"-", b"_").decode()
 
 
@@ -94,15 +95,10 @@ def address_words(text: str) -> str:
     return text.encode().translate(_TO_SPACES).decode()
 
 
-def _domain(value: bytes) -> bytes:
-    return value.partition(b"@")[2].partition(b">")[0][:MAX_VALUE_BYTES]
-
-
 def _route(root: Part) -> str:
     """The names and addresses of the machines that the message came through."""
-    hops = _SENDING_HOST.findall(root.data, 0, min(root.start, MAX_HEADER_BYTES))[:MAX_HOPS]
+    block = root.data[: min(root.start, MAX_HEADER_BYTES)].decode("latin-1")
+    hops = _SENDING_HOST.findall(block)[:MAX_HOPS]
     # Hand-offs within one machine tell how the mailbox was set up that month, not who wrote.
-    hosts = b" ".join([hop for hop in hops if b"localhost" not in hop and b"127.0." not in hop])
-    if b"]:" in hosts or b"port=" in hosts:
-        hosts = _PORT.sub(b"", hosts)
-    return hosts.decode("latin-1")
+    hosts = " ".join([hop for hop in hops if "localhost" not in hop and "127.0." not in hop])
+    return _PORT.sub("", hosts) if "]:" in hosts or "port=" in hosts else hosts

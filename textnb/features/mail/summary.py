@@ -26,7 +26,7 @@ def message_summary(raw: bytes, envelope: bytes = b"") -> Summary:
     """Arrival is the last relay's time, else the mbox separator's, else the sender's Date."""
     root = mime.root_part(raw, _SUMMARY_HEADER)
     sender, subject, date = (
-        header_text(root.headers.get(name, b"")[: headers.MAX_SUBJECT_BYTES], root.charset)
+        header_text(root.headers.get(name, b"")[: headers.MAX_SUBJECT_BYTES], root.form.charset)
         for name in (b"from", b"subject", b"date")
     )
     relays = _RECEIVED.findall(root.data, 0, root.start)[: headers.MAX_HOPS]
