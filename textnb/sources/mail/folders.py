@@ -4,6 +4,7 @@ Directories above the INPUT say nothing (`~/spam-project/Inbox`), and nor does t
 that holds one message, which is often its subject.
 """
 
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -39,7 +40,9 @@ def maildir_subfolder(entry: Entry) -> str:
     """`cur`, `new` or `tmp` for a file that is named and placed as in a Maildir, else ""."""
     if not _MAILDIR_NAME.fullmatch(entry.name):
         return ""
-    parent = Path(entry.path).absolute().parent.name
+    parent = entry.path.replace(os.sep, "/").rpartition("/")[0].rpartition("/")[2]
+    if parent in ("", "."):
+        parent = Path(entry.path).absolute().parent.name
     return parent if parent in ("cur", "new", "tmp") else ""
 
 

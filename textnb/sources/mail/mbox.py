@@ -1,7 +1,7 @@
 """Read mbox files in their variants, and write mboxrd."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO
 
 from textnb.sources.records import Message
@@ -27,12 +27,10 @@ _SEPARATOR = re.compile(
     )""",
     re.X,
 )
-# A pattern finds a plain string in half the time that `bytes.find` takes.
-_LINE_START, _QUOTED = re.compile(b"\nFrom "), re.compile(b">From ")
+_FROM = re.compile(b"From ")  # found in half the time that `bytes.find` takes
+_SEARCHED_BYTES = 1 << 14  # at a time, before trying to leap again
 _BLANK_LINE = re.compile(rb"\n\r?\n")
-_CONTENT_LENGTH = re.compile(rb"\nContent-[Ll]ength:[ \t]*(\d{1,12})\s")
-_QUOTED_FROM = re.compile(rb"\n>(>*From )")
-_FROM_LINE = re.compile(rb"\n(>*From )")
+_LENGTH_OR_BODY = re.compile(rb"\n(?:\r?\n|Content-[Ll]ength:[ \t]*(\d{1,12})\s)")
 
 
 def starts_with_separator(data: bytes) -> bool:
@@ -47,9 +45,19 @@ def header_end(data: bytes, start: int, end: int) -> int:
 
 def _end_by_length(data: bytes, start: int, end: int) -> int:
     """Where a message's Content-Length header says that it ends, or 0."""
-    body = header_end(data, start, end)
-    length = _CONTENT_LENGTH.search(data, start, body)
-    return body + int(length[1]) if length and int(length[1]) <= MAX_CONTENT_LENGTH else 0
+    found = _LENGTH_OR_BODY.search(data, start, end)
+    if not (found and found[1]) or int(found[1]) > MAX_CONTENT_LENGTH:
+        return 0
+    return header_end(data, found.start(), end) + int(found[1])
+
+
+def _next_from(data: bytes, position: int) -> int:
+    """Where "From " next occurs, or -1. It leaps over attachments, as base64 has no spaces."""
+    while (space := data.find(b" ", position + 4)) >= 0:
+        if found := _FROM.search(data, space - 4, space + _SEARCHED_BYTES):
+            return found.start()
+        position = space + _SEARCHED_BYTES - 4
+    return -1
 
 
 class _Scanner:
@@ -61,6 +69,7 @@ class _Scanner:
         self.start = 0
         self.offset = 0  # of `data` in the stream
         self.exhausted = False
+        self.may_be_quoted = False  # whether the current message could hold ">From "
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         """Where each message starts and ends in `data`, as that is at the time."""
@@ -82,14 +91,14 @@ class _Scanner:
 
     def message_end(self) -> int | None:
         """Where the next separator starts, or None if more must be read to know."""
-        data = self.data
-        position = self.start
-        while found := _LINE_START.search(data, position):
-            position = found.start() + 1
-            if position + LOOKAHEAD_BYTES > len(data) and not self.exhausted:
-                return None
-            if _SEPARATOR.match(data, position):
-                return self._declared_end(position)
+        data, position, self.may_be_quoted = self.data, self.start, False
+        while (position := _next_from(data, position + 1)) >= 0:
+            if data[position - 1 : position] == b"\n":
+                if position + LOOKAHEAD_BYTES > len(data) and not self.exhausted:
+                    return None
+                if _SEPARATOR.match(data, position):
+                    return self._declared_end(position)
+            self.may_be_quoted = True
         return len(data) if self.exhausted else None
 
     def _declared_end(self, separator: int) -> int | None:
@@ -100,6 +109,7 @@ class _Scanner:
             return separator
         if end + LOOKAHEAD_BYTES > len(data) and not self.exhausted:
             return None
+        self.may_be_quoted = True
         following = data[end : end + 4]
         end += len(following) - len(following.lstrip(b"\r\n"))
         at_separator = data[end - 1 : end] == b"\n" and _SEPARATOR.match(data, end)
@@ -110,7 +120,7 @@ def read_mbox(stream: IO[bytes]) -> Iterator[Message]:
     """Each message of a stream that starts with a separator line."""
     scanner = _Scanner(stream)
     for start, end in scanner:
-        yield _message(scanner.data, start, end)
+        yield _message(scanner.data, start, end, scanner.may_be_quoted)
 
 
 def message_ends(stream: IO[bytes]) -> Iterator[int]:
@@ -120,7 +130,7 @@ def message_ends(stream: IO[bytes]) -> Iterator[int]:
         yield scanner.offset + end
 
 
-def _message(data: bytes, start: int, end: int) -> Message:
+def _message(data: bytes, start: int, end: int, may_be_quoted: bool) -> Message:
     first_line = data.find(b"\n", start, end) + 1 or end
     envelope = data[start:first_line]
     # The blank line before the next separator belongs to the mailbox, and ends as its lines do.
@@ -129,9 +139,21 @@ def _message(data: bytes, start: int, end: int) -> Message:
     elif data.endswith(b"\n\r\n", start, end):
         end -= 2
     raw = data[first_line:end]
-    if _QUOTED.search(raw):
-        raw = _QUOTED_FROM.sub(rb"\n\1", b"\n" + raw)[1:]
+    if may_be_quoted:
+        raw = _changing_from_lines(raw, lambda quotes: quotes[1:])
     return Message(raw, envelope.rstrip(b"\r\n"))
+
+
+def _changing_from_lines(raw: bytes, change: Callable[[bytes], bytes]) -> bytes:
+    """The message with `change` applied to the ">"s, if any, of each line like ">>From x"."""
+    pieces, done, searched = [], 0, 0
+    while (found := _next_from(raw, searched)) >= 0:
+        line = raw.rfind(b"\n", searched, found) + 1
+        if (line or not searched) and not (quotes := raw[line:found]).strip(b">"):
+            pieces += raw[done:line], change(quotes)
+            done = found
+        searched = found + 1
+    return b"".join([*pieces, raw[done:]])
 
 
 def lone_message(content: bytes) -> Message:
@@ -144,9 +166,10 @@ def lone_message(content: bytes) -> Message:
 
 def write_message(stream: IO[bytes], message: Message) -> None:
     """Append a message as mboxrd. The format needs a final line end, so a missing one is added."""
-    envelope, quoted = message.envelope, _FROM_LINE.sub(rb"\n>\1", b"\n" + message.raw)
+    envelope = message.envelope
     is_separator = b"\n" not in envelope and starts_with_separator(envelope + b"\n")
+    lines = b"\n" + _changing_from_lines(message.raw, lambda quotes: b">" + quotes)
     # A stale length could swallow the next message; after our own envelope none is followed.
-    if not is_separator or _end_by_length(quoted, 0, len(quoted)) > len(quoted):
+    if not is_separator or _end_by_length(lines, 0, len(lines)) > len(lines):
         envelope = DEFAULT_ENVELOPE
-    stream.write(envelope + quoted + (b"\n" if quoted.endswith(b"\n") else b"\n\n"))
+    stream.writelines([envelope, lines, b"\n" if lines.endswith(b"\n") else b"\n\n"])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -72,6 +72,7 @@ class MailReader:
         self._path, self._notify, self._show_labels = path, notify, show_labels
         self._labeller = Labeller(label, rule)
         self._proton = ProtonLabels()
+        self._folders: dict[Hashable, Folder] = {}
         self._waiting: deque[_Found] = deque()
         self._waiting_bytes = 0
         self._ready: list[tuple[str, str, Message]] = []
@@ -161,7 +162,8 @@ class MailReader:
 
     def _read_single(self, entry: Entry, kind: Format) -> Iterator[_Found]:
         content = entry.stream.read()
-        marked = _MAILDIR_FLAGS.search(entry.name) if maildir_subfolder(entry) else None
+        subfolder = maildir_subfolder(entry)
+        marked = _MAILDIR_FLAGS.search(entry.name) if subfolder else None
         flags = marked[1] if marked else ""
         message, deleted = lone_message(content), "T" in flags
         if kind is Format.EMLX:
@@ -174,10 +176,17 @@ class MailReader:
         if deleted:
             self._labeller.counts[DELETED] += 1
         else:
-            folder = folder_of(self._path, entry, is_mailbox=False)
-            if folder.below and self._has_only_topics:
-                folder = folder._replace(topic=entry.folder_label())
+            folder = self._folder_of_single(entry, subfolder)
             yield _Found(entry.path, message, folder, ("Drafts",) if "D" in flags else None)
+
+    def _folder_of_single(self, entry: Entry, subfolder: str) -> Folder:
+        """Worked out once for all the like files in a directory."""
+        place = entry.parts[:-1], subfolder, entry.suffix == ".emlx"
+        if place not in self._folders:
+            folder = folder_of(self._path, entry, is_mailbox=False)
+            is_topic = folder.below and self._has_only_topics
+            self._folders[place] = folder._replace(topic=entry.folder_label() if is_topic else "")
+        return self._folders[place]
 
     @cached_property
     def _has_only_topics(self) -> bool:

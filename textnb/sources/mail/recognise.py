@@ -41,13 +41,17 @@ _APPLE_ATTACHMENT = re.compile(r"(?:^|/)Attachments/\d+/[\d.]+/")
 
 def recognise(entry: Entry, among_mail: bool) -> Format | None:
     """The entry's format, or None if it has nothing to do with mail."""
-    if entry.parts and (_APPLE_ATTACHMENT.search(entry.path) or maildir_subfolder(entry) == "tmp"):
+    subfolder = maildir_subfolder(entry)
+    if entry.parts and (
+        subfolder == "tmp"
+        or _APPLE_ATTACHMENT.search(entry.path)
+        or _SIDECAR_NAME.fullmatch(entry.name)
+    ):
         return Format.SIDECAR
-    if entry.parts and _SIDECAR_NAME.fullmatch(entry.name):
-        return Format.SIDECAR
-    if found := _by_content(entry):
+    is_single = entry.suffix == ".eml" or bool(subfolder)
+    if found := _by_content(entry, is_single):
         return found
-    if entry.suffix == ".eml" or maildir_subfolder(entry):
+    if is_single:
         return Format.MESSAGE
     if entry.suffix == ".emlx":
         return Format.EMLX
@@ -59,12 +63,11 @@ def has_header(raw: bytes) -> bool:
     return _HEADER_NAME.search(raw, 0, LOOKAHEAD_BYTES) is not None
 
 
-def _by_content(entry: Entry) -> Format | None:
+def _by_content(entry: Entry, is_single: bool) -> Format | None:
     head = entry.head.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
     if head.startswith(b"From ") and starts_with_separator(head[:LOOKAHEAD_BYTES]):
         has_headers = _HEADER_BLOCK.match(head.partition(b"\n")[2])
         if has_headers or entry.suffix == ".mbox":
-            is_single = entry.suffix == ".eml" or maildir_subfolder(entry)
             return Format.MESSAGE if is_single else Format.MBOX
     if head.startswith(_COMPOUND_FILE):
         return Format.MSG if _MSG_STREAM in head or entry.suffix == ".msg" else None
@@ -74,7 +77,7 @@ def _by_content(entry: Entry) -> Format | None:
         return Format.EMLX if _starts_with_headers(head[count.end() :]) else None
     if entry.parts and entry.name.endswith((".metadata.json", "labels.json")):
         return Format.PROTON if _PROTON_JSON.match(head) or b'"LabelIDs"' in head else None
-    return Format.MESSAGE if _starts_with_headers(head, bool(entry.parts)) else None
+    return Format.MESSAGE if is_single or _starts_with_headers(head, bool(entry.parts)) else None
 
 
 def _starts_with_headers(head: bytes, in_folder: bool = False) -> bool:

@@ -19,17 +19,15 @@ def has_only_topics(path: str) -> bool:
 
     A tar can't be listed ahead of reading it, so is always taken for an export.
     """
-    folders = set()
+    folders: set[tuple[str, ...]] = set()
     for *parents, name in _files(path):
-        if not name.startswith("."):
-            is_message = _ONE_MESSAGE.search(name)
-            if not is_message and _says_mail(name):
-                return False
-            folders.add(tuple(parents))
-    names = {name for parents in folders for name in parents}
-    return len(folders - {()}) > 1 and not any(
-        map(_says_mail, {*names, Path(path).absolute().name})
-    )
+        if name.startswith("."):
+            continue
+        unchecked = [] if tuple(parents) in folders else parents
+        if any(map(_says_mail, unchecked if _ONE_MESSAGE.search(name) else [*unchecked, name])):
+            return False
+        folders.add(tuple(parents))
+    return len(folders - {()}) > 1 and not _says_mail(Path(path).absolute().name)
 
 
 def _files(path: str) -> Iterator[list[str]]:
