@@ -38,6 +38,13 @@ def test_each_message_lands_in_one_mailbox_with_its_bytes(mail_model):
     assert Path("new.mbox").read_bytes() == source
 
 
+def test_attachments_are_written_whole(mail_model):
+    large = HAM + b"QUJD\n" * 100_000
+    write_mbox("new.mbox", [HAM, large])
+    sort_mail("new.mbox", "out", mail_model)
+    assert read_mbox("out/ham.mbox") == [HAM, large]
+
+
 def test_the_table_describes_each_message_and_holds_no_formula(mail_model):
     sort_mail("new.mbox", "out", mail_model)
     _, spam, unsure, _ = table()

@@ -41,18 +41,36 @@ def test_little_mail_starts_no_process(started):
 
 
 def test_workers_give_the_same_fields_in_order_and_then_end(started, monkeypatch):
-    monkeypatch.setattr(mail_parsing, "FEW_MESSAGES", 0)
+    monkeypatch.setattr(mail_parsing, "FEW_BYTES", 0)
     monkeypatch.setattr(worker, "parse", None)  # so that only another process could answer
     assert rows(mail_parsing.parsed(BATCHES)) == EXPECTED
-    assert [process.returncode is not None for process in started] == [True, True]
+    assert 1 <= len(started) <= 2 and None not in [process.returncode for process in started]
 
 
 def test_workers_end_when_the_reader_stops_early(started, monkeypatch):
-    monkeypatch.setattr(mail_parsing, "FEW_MESSAGES", 0)
+    monkeypatch.setattr(mail_parsing, "FEW_BYTES", 0)
     results = mail_parsing.parsed(BATCHES)
     next(results)
     results.close()
-    assert [process.returncode is not None for process in started] == [True, True]
+    assert 1 <= len(started) <= 2 and None not in [process.returncode for process in started]
+
+
+def test_large_messages_keep_their_places_and_are_neither_sent_nor_held(started, monkeypatch):
+    monkeypatch.setattr(mail_parsing, "FEW_BYTES", 0)
+    large = [raw + b"QUJD\n" * 100_000 for raw in MAIL[:3]]
+    raws = [large[0], MAIL[0], large[1], large[2], MAIL[1]]
+    batch = Batch("mail", "box", ["1"] * 5, messages=list(map(Message, raws)))
+    [(light, records)] = mail_parsing.parsed([batch])
+    found = zip(records.identities, zip(*records.columns.values(), strict=True), strict=True)
+    assert list(found) == list(map(digest_and_fields, raws))
+    assert [m.raw for m in light.messages] == [raw[: mail_parsing.LARGE_BYTES] for raw in raws]
+    assert [message.raw for message in batch.messages] == raws
+
+
+def test_attachments_alone_start_no_process(started):
+    batch = Batch("mail", "box", ["1"], messages=[Message(MAIL[0] + b"QUJD\n" * 200_000)])
+    assert len(list(mail_parsing.parsed([batch] * 8))) == 8
+    assert not started
 
 
 def test_a_lost_worker_loses_no_mail(started):
@@ -68,7 +86,9 @@ def test_a_program_that_embeds_python_is_not_started_again(started, monkeypatch)
 
 
 def test_a_script_with_no_main_guard_runs_once(tmp_path):
-    write_export(tmp_path / "export", many("ham", 600), many("spam", 600))
+    padding = b"word " * (mail_parsing.FEW_BYTES // 500)
+    mail = ([raw + padding for raw in many(label, 100)] for label in ("ham", "spam"))
+    write_export(tmp_path / "export", *mail)
     script = tmp_path / "scripts" / "use.py"
     script.parent.mkdir()
     script.write_text("import pathlib, textnb\nprint(textnb.train(pathlib.Path('export')).labels)")

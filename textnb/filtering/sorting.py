@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -28,6 +28,8 @@ TABLE = "verdicts.csv"
 FILES = (f"{HAM}.mbox", f"{SPAM}.mbox", f"{UNSURE}.mbox", TABLE)
 _NAMED_PROBLEMS = 20  # the table has them all
 
+_Columns = dict[str, Any]
+
 
 def sort_mail(
     inputs: StrPath | Sequence[StrPath],
@@ -51,9 +53,7 @@ def sort_mail(
     totals, problems = Counter(dict.fromkeys((HAM, SPAM, UNSURE), 0)), 0
     with _outputs(Path(folder)) as files:
         table = DelimitedWriter(files[TABLE], ",", Spool(io.BytesIO()), several_inputs=False)
-        for batch, columns in in_threads(
-            partial(_ruled, mail_filter), mail_filter.state.schema.read(mail)
-        ):
+        for batch, columns in _with_columns(mail_filter, mail):
             verdicts = columns["verdict"]
             for source, message, verdict in zip(
                 batch.sources, batch.messages, verdicts, strict=True
@@ -111,11 +111,24 @@ def _only_mail(batches: Iterable[Batch], notify: Notify) -> Iterator[Batch]:
         notify(f"skipped as not mail: {others:,} texts or rows, the first in {first}")
 
 
-def _ruled(mail_filter: Filter, item: tuple[Batch, Records]) -> tuple[Batch, dict[str, Any]]:
+def _with_columns(mail_filter: Filter, mail: Iterable[Batch]) -> Iterator[tuple[Batch, _Columns]]:
+    """Each batch as it was read, for parsing drops attachments, beside its rows of the table."""
+    originals: deque[Batch] = deque()
+
+    def kept(batch: Batch) -> Batch:
+        originals.append(batch)
+        return batch
+
+    parsed = mail_filter.state.schema.read(map(kept, mail))
+    for columns in in_threads(partial(_columns, mail_filter), parsed):
+        yield originals.popleft(), columns
+
+
+def _columns(mail_filter: Filter, item: tuple[Batch, Records]) -> _Columns:
     batch, records = item
     rulings = mail_filter.rule(records, batch.messages)
     summaries = [message_summary(message.raw) for message in batch.messages]
-    return batch, {
+    return {
         "source": batch.sources,
         **{name: [getattr(s, name) for s in summaries] for name in ("sender", "subject", "date")},
         "verdict": rulings.verdicts,

@@ -106,7 +106,10 @@ def _read_part(
 
 @lru_cache(maxsize=128)  # most parts have one of a few
 def _form(
-    default_type: bytes, content_type: bytes | None, encoding: bytes | None, disposition: bytes | None
+    default_type: bytes,
+    content_type: bytes | None,
+    encoding: bytes | None,
+    disposition: bytes | None,
 ) -> Form:
     content_type, disposition = content_type or b"", disposition or b""
     declared, found = _MEDIA_TYPE.match(content_type), _parameters(content_type)

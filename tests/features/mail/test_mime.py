@@ -5,6 +5,8 @@ import gzip
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from textnb.features.mail import FIELDS, message_fields, message_summary
 from textnb.mime import structure as mime
@@ -40,8 +42,17 @@ def test_a_boundary_that_starts_with_another():
         b"--b\nContent-Type: image/png\n\nthree\n--b--\nepilogue"
     )
     expected = list(email.message_from_bytes(raw).walk())
-    assert [p.form.media_type.decode() for p in parts(raw)] == [p.get_content_type() for p in expected]
+    assert [p.form.media_type.decode() for p in parts(raw)] == [
+        p.get_content_type() for p in expected
+    ]
     assert [part.content(99) for part in parts(raw)[2:]] == [b"one", b"two", b"three"]
+
+
+@given(st.lists(st.sampled_from([b"\r", b"\n", b"a"])).map(b"".join))
+def test_returns_before_a_line_feed_are_dropped_and_others_kept(body):
+    *lines, last = (b"a" + body + b"a").split(b"\n")
+    expected = b"\n".join([*(line.rstrip(b"\r") for line in lines), last])
+    assert parts(b"To: b\r\n\r\na" + body + b"a\r\n")[0].content(999) == expected
 
 
 def test_stalwart_messages(shared):

@@ -67,6 +67,14 @@ def test_one_level_of_quoting_is_undone():
     ]
 
 
+@pytest.mark.parametrize("filler", [b"A", b" "])
+def test_from_is_found_at_any_distance(filler, monkeypatch):
+    monkeypatch.setattr(mbox, "_SEARCHED_BYTES", 16)
+    for length in range(50):
+        raw = MAIL + filler * length + b"\n>From a\n" + filler * length + b"\n"
+        assert read(boxed(raw, MAIL)) == [raw.replace(b">From", b"From"), MAIL]
+
+
 @pytest.mark.parametrize("block", [7, 1 << 20])
 def test_content_length_protects_an_unquoted_mailbox_in_a_body(block):
     body = b"Forwarding:\n\n" + boxed(MAIL, MAIL * 200) + b"end\n"

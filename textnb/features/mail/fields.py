@@ -108,7 +108,9 @@ def _content_fields(parts: list[mime.Part]) -> tuple[str, str, str]:
             plain.append(source.strip()[:MAX_PART_CHARACTERS])
             hosts += _LINK_HOST.findall(source)
     texts = ("\n".join(plain)[:MAX_PART_CHARACTERS], "\n".join(rendered)[:MAX_PART_CHARACTERS])
-    structure = f"{_distinct([_describe(part.form) for part in parts[:MAX_NAMES]])} {_distinct(tags)}"
+    structure = (
+        f"{_distinct([_describe(part.form) for part in parts[:MAX_NAMES]])} {_distinct(tags)}"
+    )
     return "\n".join(texts).strip(), headers.address_words(_distinct(hosts)), structure.rstrip()
 
 

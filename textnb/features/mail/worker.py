@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from textnb.features.mail.fields import digest_and_fields
 
-Parsed = list[tuple[int, tuple[str, ...]]]
+Parsed = tuple[int, tuple[str, ...]]  # a digest and fields
 
 # A fresh interpreter: a fork is unsafe beside threads, and multiprocessing's would run the user's
 # script again. It looks for modules where this one does, and nowhere else.
@@ -19,7 +19,7 @@ _PIPE_BYTES = 1 << 20  # with the usual 64 KB, a reply would wait for the lock m
 _SIZE_BYTES = 8
 
 
-def parse(messages: list[bytes]) -> Parsed:
+def parse(messages: list[bytes]) -> list[Parsed]:
     return list(map(digest_and_fields, messages))
 
 
@@ -42,11 +42,11 @@ class Worker:
                     pipesize=_PIPE_BYTES,
                 )
 
-    def parse(self, messages: list[bytes]) -> Parsed:
+    def parse(self, messages: list[bytes]) -> list[Parsed]:
         if (process := self._process) and process.stdin and process.stdout:
             try:
                 _send(process.stdin, messages)
-                reply: Parsed = _receive(process.stdout)
+                reply: list[Parsed] = _receive(process.stdout)
                 return reply
             except (OSError, EOFError, ValueError):
                 self.close()
@@ -58,6 +58,27 @@ class Worker:
             process.kill()
             with suppress(OSError), process:  # closes the pipes
                 process.wait()
+
+
+class Workers:
+    """As many as there are threads that parse at once, each started when it is first needed."""
+
+    def __init__(self) -> None:
+        self._idle: list[Worker] = []
+
+    def parse(self, messages: list[bytes]) -> list[Parsed]:
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            worker = Worker()
+        try:
+            return worker.parse(messages)
+        finally:
+            self._idle.append(worker)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
 
 
 def serve() -> None:

@@ -37,13 +37,13 @@ def starts_with_separator(data: bytes) -> bool:
     return _SEPARATOR.match(data) is not None
 
 
-def header_end(data: bytes, start: int, end: int) -> int:
+def header_end(data: bytes | bytearray, start: int, end: int) -> int:
     """Where the body starts, past the first blank line."""
     blank_line = _BLANK_LINE.search(data, start, end)
     return blank_line.end() if blank_line else end
 
 
-def _end_by_length(data: bytes, start: int, end: int) -> int:
+def _end_by_length(data: bytes | bytearray, start: int, end: int) -> int:
     """Where a message's Content-Length header says that it ends, or 0."""
     found = _LENGTH_OR_BODY.search(data, start, end)
     if not (found and found[1]) or int(found[1]) > MAX_CONTENT_LENGTH:
@@ -51,7 +51,7 @@ def _end_by_length(data: bytes, start: int, end: int) -> int:
     return header_end(data, found.start(), end) + int(found[1])
 
 
-def _next_from(data: bytes, position: int) -> int:
+def _next_from(data: bytes | bytearray, position: int) -> int:
     """Where "From " next occurs, or -1. It leaps over attachments, as base64 has no spaces."""
     while (space := data.find(b" ", position + 4)) >= 0:
         if found := _FROM.search(data, space - 4, space + _SEARCHED_BYTES):
@@ -65,7 +65,7 @@ class _Scanner:
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream = stream
-        self.data = b""
+        self.data = bytearray()
         self.start = 0
         self.offset = 0  # of `data` in the stream
         self.exhausted = False
@@ -83,11 +83,11 @@ class _Scanner:
                 self.start = end
 
     def extend(self) -> None:
-        """Read more; doubling keeps the copying linear for a huge message."""
-        rest = self.data[self.start :]
-        block = self.stream.read(max(BLOCK_BYTES, len(rest)))
-        self.offset += self.start
-        self.data, self.start, self.exhausted = rest + block, 0, not block
+        """Read more; growing by a share keeps the searching linear for a huge message."""
+        del self.data[: self.start]
+        block = self.stream.read(max(BLOCK_BYTES, len(self.data) // 4))
+        self.data += block
+        self.offset, self.start, self.exhausted = self.offset + self.start, 0, not block
 
     def message_end(self) -> int | None:
         """Where the next separator starts, or None if more must be read to know."""
@@ -130,15 +130,15 @@ def message_ends(stream: IO[bytes]) -> Iterator[int]:
         yield scanner.offset + end
 
 
-def _message(data: bytes, start: int, end: int, may_be_quoted: bool) -> Message:
+def _message(data: bytearray, start: int, end: int, may_be_quoted: bool) -> Message:
     first_line = data.find(b"\n", start, end) + 1 or end
-    envelope = data[start:first_line]
+    envelope = bytes(data[start:first_line])
     # The blank line before the next separator belongs to the mailbox, and ends as its lines do.
     if data.endswith(b"\n\n", start, end):
         end -= 1
     elif data.endswith(b"\n\r\n", start, end):
         end -= 2
-    raw = data[first_line:end]
+    raw = memoryview(data)[first_line:end].tobytes()
     if may_be_quoted:
         raw = _changing_from_lines(raw, lambda quotes: quotes[1:])
     return Message(raw, envelope.rstrip(b"\r\n"))
@@ -146,7 +146,8 @@ def _message(data: bytes, start: int, end: int, may_be_quoted: bool) -> Message:
 
 def _changing_from_lines(raw: bytes, change: Callable[[bytes], bytes]) -> bytes:
     """The message with `change` applied to the ">"s, if any, of each line like ">>From x"."""
-    pieces, done, searched = [], 0, 0
+    pieces: list[bytes] = []
+    done = searched = 0
     while (found := _next_from(raw, searched)) >= 0:
         line = raw.rfind(b"\n", searched, found) + 1
         if (line or not searched) and not (quotes := raw[line:found]).strip(b">"):

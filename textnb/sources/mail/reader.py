@@ -22,7 +22,7 @@ from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch, Messa
 # Under half of a mail's bytes are counted, so a batch holds more than one of text does.
 BATCH_BYTES = 3 * BATCH_CHARACTERS
 # Past its first bytes a message is mostly attachments, which take memory but hardly any work.
-_WORKED_BYTES, _REST_DISCOUNT = 1 << 14, 5
+_WORKED_BYTES, _REST_DISCOUNT = 1 << 14, 2
 MAX_MESSAGE_BYTES = 256 << 20  # the most generous providers stop at 150 MB
 # How much .eml is held back for labels that come later in a tar, which is in no order: in a
 # Proton export, and in what may yet turn out to be one.
