@@ -7,6 +7,7 @@ of its own. A ridge holds the corrections back, so a few examples move only the 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -36,48 +37,65 @@ def fit_weights(engine: Engine, sample: Sample) -> tuple[Weights, Sample]:
     usual_weights = np.concatenate([weights.ravel() for weights in usual])
     # Bits are compared, as NumPy is slow with half floats. The highest is the sign.
     is_used = np.bitwise_or.reduce(sample.margins.view(np.uint16), axis=(0, 1)) << 1 > 0
-    margins = sample.margins.compress(is_used, axis=2).astype(np.float32)
-    usual_margins = _times(margins, usual_weights[is_used, None])
-    ties = _ties(usual, is_used)
-    for mine, tie in ties:
-        margins[:, :, mine] = _times(margins[:, :, mine], tie)
-    directions = _main_directions(margins) if margins.shape[2] > _DIRECTIONS else None
-    margins = margins if directions is None else _times(margins, directions)
-
+    directions = _directions(sample, is_used, _ties(usual, is_used))
+    directions = np.column_stack([usual_weights[is_used], directions])  # the overall scale first
     basis = _label_basis(engine.examples)
     centre, spread = sample.amounts.mean(axis=0), sample.amounts.std(axis=0) + 0.5
-    traits = np.column_stack([np.ones(len(margins)), (sample.amounts - centre) / spread])
-    contrasts = basis[sample.rivals] - basis[sample.labels][:, None]
-    by_label = (traits[:, None, :, None] * contrasts[:, :, None]).reshape(*sample.rivals.shape, -1)
+    traits = np.column_stack([np.ones(len(sample.labels)), (sample.amounts - centre) / spread])
+    design = _design(sample, is_used, directions, traits, basis)
 
-    blocks: list[NDArray[np.floating[Any]]] = [usual_margins, margins, by_label]
-    ends = np.cumsum([block.shape[2] for block in blocks])
-    fixed_ridges = np.zeros(ends[-1])
-    fixed_ridges[0], fixed_ridges[ends[1] : ends[1] + basis.shape[1]] = _SCALE_RIDGE, _BIAS_RIDGE
+    moves = directions.shape[1]
+    fixed_ridges = np.zeros(design.shape[2])
+    fixed_ridges[0], fixed_ridges[moves : moves + basis.shape[1]] = _SCALE_RIDGE, _BIAS_RIDGE
     # An example scored when the model was much smaller says less about the model of today.
     importance = np.sqrt(np.minimum(sample.model_sizes / engine.examples.sum(), 1))
     # The sample's own label shares stand in for the prior, which undoes sampling label by label.
     sampled = np.log(np.bincount(sample.labels, importance, len(engine.labels)).clip(1e-9))
     crowds = np.log(sample.stand_ins, dtype=np.float64)
-    offsets = usual_margins[:, :, 0] + sample.gaps(sampled) + crowds
-    design = np.concatenate(blocks, axis=2, dtype=np.float32)
+    offsets = design[:, :, 0] + sample.gaps(sampled) + crowds
     importance *= _reliability(engine.examples)[sample.labels]
     # Left-out scores come from pairs of examples, and each pair serves twice: once either way.
     fitted, scores = softmax.fit(softmax.Problem(design, offsets, importance, fixed_ridges), echo=2)
 
-    scale, corrections, label_fit = np.split(fitted, ends[:-1])
-    corrections = corrections if directions is None else directions @ corrections
-    for mine, tie in ties:
-        corrections[mine] = tie @ corrections[mine]
     shared = usual_weights.copy()
-    shared[is_used] += scale * usual_weights[is_used] + corrections
-    label_weights = label_fit.reshape(-1, basis.shape[1]) @ basis.T
+    shared[is_used] += directions @ fitted[:moves]
+    label_weights = fitted[moves:].reshape(-1, basis.shape[1]) @ basis.T
     slopes = label_weights[1:] / spread[:, None]
     log_prior, caution = np.log(engine.examples), 1 / (1 + _CAUTION / engine.examples.sum())
     bias = (log_prior + label_weights[0] - centre @ slopes) * caution - log_prior
     weights = _by_column(engine, bias, shared * caution, slopes * caution)
     scores = (scores - crowds + sample.gaps(log_prior - sampled)) * caution
     return weights, replace(sample, scores=scores.round(2))
+
+
+def _design(
+    sample: Sample, is_used: Flags, directions: Floats, traits: Floats, basis: Floats
+) -> softmax.Design:
+    """How a rival's score moves with each direction, then with each trait of each label's bias."""
+    moves, narrow_directions = directions.shape[1], directions.astype(np.float32)
+    shape = (*sample.rivals.shape, moves + traits.shape[1] * basis.shape[1])
+    design = np.empty(shape, np.float32)
+
+    def fill(block: slice) -> None:
+        margins = _widened(sample.margins[block], is_used)
+        design[block, :, :moves] = softmax.times(margins, narrow_directions)
+        contrasts = basis[sample.rivals[block]] - basis[sample.labels[block], None]
+        by_label = traits[block, None, :, None] * contrasts[:, :, None]
+        design[block, :, moves:] = by_label.reshape(*margins.shape[:2], -1)
+
+    list(softmax.in_blocks(fill, sample.margins.shape))
+    return design
+
+
+def _widened(margins: NDArray[np.float16], is_used: Flags) -> softmax.Design:
+    return _widened_halves().take(margins.view(np.uint16).compress(is_used, axis=-1))
+
+
+@cache
+def _widened_halves() -> softmax.Design:
+    """Every half float, by its bits. Looking them up is several times as fast as converting."""
+    with np.errstate(invalid="ignore"):
+        return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 def _reliability(examples: Floats) -> Floats:
@@ -89,42 +107,49 @@ def _reliability(examples: Floats) -> Floats:
     return reliability
 
 
-def _ties(usual: list[Floats], is_used: Flags) -> list[tuple[slice, Floats]]:
-    """Each column's place among the used weights, and what makes its corrections move together.
+def _ties(usual: list[Floats], is_used: Flags) -> list[Floats]:
+    """For each column, what makes the corrections of its used weights move together.
 
     That is a square root of their covariance. A family is the weights of one shape in a column,
     or those of one shape and kind.
     """
-    ties: list[tuple[slice, Floats]] = []
-    start = 0
+    ties: list[Floats] = []
     by_column = np.split(is_used, np.cumsum([weights.size for weights in usual])[:-1])
     for weights, used in zip(usual, by_column, strict=True):
         kinds, _, shapes = np.unravel_index(used.nonzero()[0], weights.shape)
         same_shape, covariance = shapes[:, None] == shapes, np.eye(len(shapes))
         for kin in same_shape, same_shape & (kinds[:, None] == kinds):
             covariance += _FAMILY_VARIANCE * kin * (kin.sum(axis=0) > 1)
-        root = np.linalg.cholesky(covariance).astype(np.float64)
-        ties.append((slice(start, start + len(root)), root))
-        start += len(root)
+        ties.append(np.linalg.cholesky(covariance).astype(np.float64))
     return ties
 
 
-def _main_directions(margins: softmax.Design) -> Floats:
-    """[correction, direction]: an orthonormal basis of those that move the scores most.
+def _tied(ties: list[Floats], matrix: NDArray[np.floating[Any]]) -> Floats:
+    """The product of a matrix with the ties, set along a diagonal."""
+    parts = np.split(matrix, np.cumsum([len(tie) for tie in ties])[:-1])
+    return np.concatenate([tie @ part for tie, part in zip(ties, parts, strict=True)])
 
-    The ridge would hold the others near zero anyway. A random probe turns towards the main
-    directions each time that it passes through the margins.
+
+def _directions(sample: Sample, is_used: Flags, ties: list[Floats]) -> Floats:
+    """[used weight, direction]: the corrections to fit; of very many, those that move scores most.
+
+    The ridge would hold the others near zero anyway. The margins of a few examples turn towards
+    the main directions when they pass through those of all.
     """
-    flat = margins.reshape(-1, margins.shape[2])
-    shape = len(flat), min(len(flat), _DIRECTIONS)
-    probe = np.random.default_rng(0).standard_normal(shape, np.float32)
-    rough = np.linalg.qr(flat.T @ probe).Q
-    return np.linalg.qr(flat.T @ (flat @ rough)).Q.astype(np.float64)
+    if (width := int(is_used.sum())) <= _DIRECTIONS:
+        return _tied(ties, np.eye(width))
 
+    def orthonormal(vectors: NDArray[np.floating[Any]]) -> Floats:
+        return _tied(ties, np.linalg.qr(_tied([tie.T for tie in ties], vectors)).Q)
 
-def _times(margins: softmax.Design, matrix: Floats) -> softmax.Design:
-    flat = margins.reshape(margins.shape[0] * margins.shape[1], -1) @ matrix.astype(np.float32)
-    return flat.reshape(*margins.shape[:2], -1)
+    def passed(block: slice) -> softmax.Design:
+        margins = _widened(sample.margins[block], is_used).reshape(-1, width)
+        return margins.T @ (margins @ rough)
+
+    rows = sample.margins.reshape(-1, len(is_used))
+    few = np.linspace(0, len(rows) - 1, min(len(rows), _DIRECTIONS)).astype(np.intp)
+    rough = orthonormal(_widened(rows[few], is_used).T).astype(np.float32)
+    return orthonormal(reduce(np.add, softmax.in_blocks(passed, sample.margins.shape)))
 
 
 def _label_basis(examples: Floats) -> Floats:
