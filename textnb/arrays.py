@@ -44,6 +44,9 @@ def run_numbers(starts: NDArray[np.integer[Any]], total: int) -> Indices:
 
 def ranges(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
     """Every position in the given ranges, and the number of the range that each belongs to."""
-    owners = np.arange(len(starts)).repeat(lengths)
-    shifts = starts + lengths - lengths.cumsum()
-    return np.arange(len(owners)) + shifts.take(owners), owners
+    ends = lengths.cumsum()
+    firsts = ends - lengths
+    owners = run_numbers(firsts, ends[-1] if len(ends) else 0)
+    positions = (starts - firsts).take(owners)
+    positions += np.arange(len(owners))
+    return positions, owners

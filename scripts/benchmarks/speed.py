@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import accumulate, pairwise
+from statistics import median
 
 import textnb
 from scripts.benchmarks import peers
@@ -12,7 +13,8 @@ from scripts.benchmarks.timing import TEXTNB, Cost, scratch, time_call, time_pro
 from scripts.benchmarks.tokens import tokenized, write_for_fasttext
 from scripts.benchmarks.workloads import accented, long_reviews, megabytes
 
-SHORT_TEXT = "The battery died after two days, and nobody answered my emails."
+_SHORT = range(40, 120)  # characters
+_ROUNDS, _CALLS = 10, 200
 
 
 def imdb() -> None:
@@ -57,12 +59,22 @@ def _beside(job: str, ours: Cost, peer: str, theirs: Cost, target: int) -> list[
 
 
 def one_text() -> None:
+    """Each call has a new text, since a repeated one would find its counts in cache."""
     train = read_corpus("text/imdb-train")
+    texts = [text for text in read_corpus("reviews/android-apps").texts if len(text) in _SHORT]
     pipeline = peers.naive_bayes().fit(*train)
-    theirs = time_call(partial(pipeline.predict_proba, [SHORT_TEXT]), runs=5, calls=100)
-    rows = []
-    for name, model in ("imdb", textnb.train(*train)), ("sentiment", textnb.load("sentiment")):
-        ours = time_call(partial(model.classify, SHORT_TEXT), runs=5, calls=100)
+    calls: dict[str, Callable[[str], object]] = {
+        "imdb": textnb.train(*train).classify,
+        "sentiment": textnb.load("sentiment").classify,
+        "peer": lambda text: pipeline.predict_proba([text]),
+    }
+    rounds: dict[str, list[float]] = {name: [] for name in calls}
+    for start in range(0, _ROUNDS * _CALLS, _CALLS):
+        for name, call in calls.items():
+            each = map(call, texts[start : start + _CALLS])
+            rounds[name].append(time_call(partial(list, each), runs=1) / _CALLS)
+    theirs, rows = median(rounds.pop("peer")), []
+    for name, ours in zip(rounds, map(median, rounds.values()), strict=True):
         times = [f"{1e6 * seconds:,.0f}" for seconds in (ours, theirs)]
         rows.append([name, *times, f"{ours / theirs:.2f}", met(ours < theirs / 2)])
     header = ["Model", "textnb, µs", "scikit-learn on imdb, µs", "Ratio", "Under half"]

@@ -49,7 +49,7 @@ class Occurrences(Features):
             rows += kinds_of(entries)
         entries &= ~CLEAR
         columns = run_starts(entries)
-        pointers = np.append(columns, len(entries))
+        pointers = np.concatenate([columns, [len(entries)]])
         values = np.ones(len(entries)) if values is None else values
         shape = self.records * self.strands, len(columns)
         return entries.take(columns), Compressed(values, rows, pointers, shape)

@@ -18,6 +18,7 @@ _FEW_LABELS = 5  # up to here, a whole card is no larger with its zeros than wit
 # A whole card costs about as much as weighing a third of the model's cells batch by batch.
 # A job that has got to a tenth will probably go on.
 _WORTHWHILE_SHARE = 1 / 10
+_CALL_COST = 1000  # in keys: what weighing takes however few there are
 
 
 class Scorecard:
@@ -40,15 +41,16 @@ class Scorecard:
         With few labels it has each one's lead over the first, whose own column is left out.
         """
         with self._lock:
-            self._asked += len(keys)
-            if not self._whole and self._asked > _WORTHWHILE_SHARE * len(self._tally.cells) > 0:
+            self._asked += len(keys) + _CALL_COST
+            cells = len(self._tally.cells)
+            if not self._whole and cells and self._asked > _CALL_COST + _WORTHWHILE_SHARE * cells:
                 self._whole = _whole_card(self._tally, self._weigh)
         if not self._whole:
-            cells, is_known = self._tally.cells_of(keys), np.zeros(len(keys), np.bool_)
-            is_known[cells.owners] = True
-            return _points(cells, self._weigh, DENSE_LABELS), is_known
+            found, is_known = self._tally.cells_of(keys), np.zeros(len(keys), np.bool_)
+            is_known[found.owners] = True
+            return _points(found, self._weigh, DENSE_LABELS), is_known
         rows_of_cells, points = self._whole
-        firsts, is_known = self._tally.locate(keys)
+        firsts, is_known = self._tally.finder.locate(keys)
         rows = rows_of_cells.take(firsts, mode="clip")
         rows *= is_known
         if isinstance(points, np.ndarray):

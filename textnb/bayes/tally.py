@@ -1,6 +1,6 @@
 """Counts by feature and label, holding only those that aren't zero."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -9,17 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.arrays import Flags, Floats, Indices, Keys, ranges, run_lengths, run_starts, sums_at
+from textnb.arrays import Flags, Floats, Indices, Keys, run_lengths, run_starts, sums_at
 from textnb.bayes.distribution import Targets, renumbered, take_labels
 from textnb.bayes.features import CLEAR, CLEAR_BITS, KIND_BITS, MAX_LABELS, Features
+from textnb.bayes.finder import Finder
 from textnb.parallel import in_threads
 
 _PIECE = 1 << 17  # cells merged at a time: they fit in a core's cache
-_FEW_KEYS = 20_000  # fewer than this are looked up faster than a directory is built
-_KEYS_AT_ONCE = 1 << 15  # the cells that these touch stay in cache from step to step
 _KIND_AND_LABEL = np.uint64((1 << (KIND_BITS + CLEAR_BITS)) - 1)
-# Steps forward for all keys, then for those still behind; binary search takes the stragglers.
-_STEPS, _END_STEPS = (2, 4), (1, 6)
 
 
 @dataclass(slots=True)
@@ -73,10 +70,9 @@ class Tally:
             return cells, _narrowed(sums), _features_in(cells)
 
         # Memory that is never written costs nothing, and each piece can go as soon as it is in.
+        pieces = in_threads(merge, zip(*(part._cut(limits) for part in parts), strict=True))
         cells, counts, end, size = np.empty(most, np.uint64), [], 0, 0
-        for piece, sums, features in in_threads(
-            merge, zip(*(p._cut(limits) for p in parts), strict=True)
-        ):
+        for piece, sums, features in pieces:
             cells[end : end + len(piece)] = piece
             counts.append(sums)
             end, size = end + len(piece), size + features
@@ -123,64 +119,11 @@ class Tally:
 
     def find(self, keys: Keys) -> tuple[Indices, Indices]:
         """The positions of these keys' cells, and which key each belongs to. Sorted is faster."""
-        if self._are_few(keys):
-            firsts = self.cells.searchsorted(keys)
-            return ranges(firsts, self.cells.searchsorted(keys | CLEAR, "right") - firsts)
-        found = []
-        for start, firsts, is_known in self._located(keys):
-            hits = is_known.nonzero()[0]
-            firsts = firsts.take(hits)
-            hits += start
-            ends = self._advance(firsts + 1, keys.take(hits) + CLEAR + np.uint64(1), _END_STEPS)
-            positions, owners = ranges(firsts, ends - firsts)
-            found.append((positions, hits.take(owners)))
-        positions, owners = map(np.concatenate, zip(*found, strict=True))
-        return positions, owners
-
-    def locate(self, keys: Keys) -> tuple[Indices, Flags]:
-        """Where each key's cells start, or would, and whether it has any. It mustn't be empty."""
-        if self._are_few(keys):
-            firsts = self.cells.searchsorted(keys)
-            return firsts, self._start_at(firsts, keys)
-        _, positions, is_known = zip(*self._located(keys), strict=True)
-        return np.concatenate(positions), np.concatenate(is_known)
-
-    def _are_few(self, keys: Keys) -> bool:
-        enough = _FEW_KEYS // 20 if "_directory" in vars(self) else _FEW_KEYS
-        return len(keys) < enough or not len(self.cells)
-
-    def _located(self, keys: Keys) -> Iterator[tuple[int, Indices, Flags]]:
-        shift, directory = self._directory
-        for start in range(0, len(keys), _KEYS_AT_ONCE):
-            part = keys[start : start + _KEYS_AT_ONCE]
-            firsts = directory.take((part >> shift).view(np.int64)).astype(np.intp)
-            firsts = self._advance(firsts, part, _STEPS)
-            yield start, firsts, self._start_at(firsts, part)
-
-    def _start_at(self, positions: Indices, keys: Keys) -> Flags:
-        return (self.cells.take(positions, mode="clip") ^ keys) <= CLEAR
+        return self.finder.find(keys)
 
     @cached_property
-    def _directory(self) -> tuple[np.uint64, NDArray[np.uint32]]:
-        """Where the cells with each run of leading bits start. Hashes spread evenly over them."""
-        bits = max(len(self.cells).bit_length() - 1, 1)
-        shift, directory = np.uint64(64 - bits), np.zeros((1 << bits) + 1, np.uint32)
-        for start in range(0, len(self.cells), _PIECE):
-            buckets = (self.cells[start : start + _PIECE] >> shift).view(np.int64)
-            sizes = np.bincount(buckets - buckets[0]).astype(np.uint32)
-            directory[buckets[0] + 1 : buckets[-1] + 2] += sizes
-        return shift, directory.cumsum(out=directory)
-
-    def _advance(self, positions: Indices, limits: Keys, steps: Sequence[int]) -> Indices:
-        """Move each position to the first cell that isn't below its limit; most are close."""
-        if not steps:
-            return self.cells.searchsorted(limits)
-        for _ in range(steps[0]):
-            positions += self.cells.take(positions, mode="clip") < limits
-        behind = (self.cells.take(positions, mode="clip") < limits).nonzero()[0]
-        onward = positions.take(behind) + 1
-        positions[behind] = self._advance(onward, limits.take(behind), steps[1:])
-        return positions
+    def finder(self) -> Finder:
+        return Finder(self.cells, self.totals.shape[1])
 
 
 def labels_of(cells: Keys) -> Indices:

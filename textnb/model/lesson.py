@@ -22,7 +22,7 @@ from textnb.parallel import in_threads
 
 # Batches wait to be merged until they hold as many counts as the total so far, and at least this
 # many, so that each count is merged only a few times.
-_PENDING_LOAD = 16_000_000
+_PENDING_LOAD = 4_000_000
 _PENDING_TEXT_BATCHES, _PENDING_TABLE_BATCHES = 48, 8  # each also holds its records until then
 
 

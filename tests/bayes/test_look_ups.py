@@ -1,0 +1,84 @@
+"""The quick ways of summing, finding and scoring cells, beside slow and obvious ones."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from textnb.arrays import ranges, run_numbers
+from textnb.bayes import scorecard
+from textnb.bayes.distribution import Targets, Trust
+from textnb.bayes.features import CLEAR, CLEAR_BITS, MAX_LABELS, numbered_keys
+from textnb.bayes.finder import Finder
+from textnb.bayes.ratios import Ratios
+from textnb.bayes.tally import Tally, summed
+from textnb.features.vectorizer import Vectorizer
+
+
+def hashed_keys(random, count):
+    return random.integers(1 << 50, size=count, dtype=np.uint64) << np.uint64(CLEAR_BITS)
+
+
+def cells_under(random, keys, n_labels, count):
+    return random.choice(keys, count) | random.integers(n_labels, size=count, dtype=np.uint64)
+
+
+@pytest.mark.parametrize("lengths", [[], [0], [0, 0, 2, 0, 1, 0], [3, 1]])
+def test_runs_may_be_empty(lengths):
+    lengths = np.array(lengths, np.intp)
+    owners = np.arange(len(lengths)).repeat(lengths)
+    assert_array_equal(run_numbers(lengths.cumsum() - lengths, lengths.sum()), owners)
+    expected = [10 * run + step for run, length in enumerate(lengths) for step in range(length)]
+    assert_array_equal(ranges(10 * np.arange(len(lengths)), lengths), [expected, owners])
+
+
+@pytest.mark.parametrize("n_labels", [1, 2, 3, 1000, MAX_LABELS])
+@pytest.mark.parametrize("choices", [[1], [0, 1, 7, 8191, 8192, 70_000], [0.25, -3, 2, 1e12]])
+def test_counts_of_any_size_are_summed_exactly(n_labels, choices):
+    random = np.random.default_rng(0)
+    cells = cells_under(random, hashed_keys(random, 20), n_labels, 500)
+    counts, expected = random.choice(choices, 500), Counter()
+    for cell, count in zip(cells.tolist(), counts.tolist(), strict=True):
+        expected[cell] += count
+    found, sums = summed(cells, None if choices == [1] else counts, n_labels)
+    assert list(zip(found.tolist(), sums.tolist(), strict=True)) == sorted(expected.items())
+
+
+@pytest.mark.parametrize("n_labels", [2, 300])
+@pytest.mark.parametrize("spread", ["hashed", "numbered"])
+@pytest.mark.parametrize("asked", [3, 40_000])
+def test_keys_are_found_as_by_binary_search(n_labels, spread, asked):
+    random = np.random.default_rng(1)
+    keys = hashed_keys(random, 30_000) if spread == "hashed" else numbered_keys(30_000)
+    cells = np.unique(cells_under(random, keys[:20_000], n_labels, 60_000))
+    wanted = np.append(random.choice(keys, asked), np.array([0, ~CLEAR], np.uint64))
+    firsts, ends = cells.searchsorted(wanted), cells.searchsorted(wanted | CLEAR, "right")
+    pairs = [(place, n) for n in range(len(wanted)) for place in range(firsts[n], ends[n])]
+    assert list(zip(*Finder(cells, n_labels).find(wanted), strict=True)) == pairs
+    located, is_known = Finder(cells, n_labels).locate(wanted)
+    assert_array_equal(is_known, ends > firsts)
+    assert_array_equal(located[is_known], firsts[is_known])
+
+
+@pytest.mark.parametrize("n_labels", [2, 4, 9, 30])
+@pytest.mark.parametrize("term_counts", [False, True])
+def test_a_whole_scorecard_scores_as_the_evidence_does(n_labels, term_counts, monkeypatch):
+    random = np.random.default_rng(2)
+    texts = [" ".join(f"w{word}" for word in random.zipf(1.3, size % 40)) for size in range(400)]
+    vectorizer = Vectorizer(2, term_counts, stranded=True, cues=True)
+    targets = Targets(np.arange(300) % n_labels, n_labels, random.choice([1, 1, 0.5], 300))
+    unseen, scores = vectorizer(texts[300:]), []
+    for share in np.inf, 0:
+        monkeypatch.setattr(scorecard, "_WORTHWHILE_SHARE", share)
+        ratios = Ratios(tally=Tally.empty(vectorizer.kinds)).gather(
+            vectorizer(texts[:300]), targets
+        )
+        weights = np.random.default_rng(3).normal
+        trust = Trust(
+            weights(size=ratios.usual_trust().size), weights(size=(ratios.amounts, n_labels))
+        )
+        scores.append(ratios.weigh(unseen, trust))
+    assert_array_equal(*scores)
+    gaps = scores[0] - ratios.evidence(unseen).weighed(trust)
+    assert_allclose(gaps - gaps[:, :1], 0, atol=1e-9)
