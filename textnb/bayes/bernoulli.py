@@ -1,6 +1,5 @@
 """Each feature as a coin: a record's absent features count as well as its present ones."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +9,6 @@ from textnb.bayes.counts import Counts, Found
 from textnb.bayes.tally import labels_of
 
 
-@dataclass(frozen=True)
 class Bernoulli(Counts):
     def _log_likelihood(self, found: Found, alpha: float | Floats) -> Floats:
         if isinstance(alpha, np.ndarray):

@@ -1,14 +1,11 @@
 """Complement Naive Bayes (Rennie et al. 2003): how badly a record fits all the other labels."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from textnb.arrays import Floats
 from textnb.bayes.counts import Counts, Found
 
 
-@dataclass(frozen=True)
 class Complement(Counts):
     uses_prior = False
 

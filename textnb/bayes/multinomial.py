@@ -1,14 +1,11 @@
 """A record as draws from its label's bag of features."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from textnb.arrays import Floats
 from textnb.bayes.counts import Counts, Found
 
 
-@dataclass(frozen=True)
 class Multinomial(Counts):
     def _log_likelihood(self, found: Found, alpha: float | Floats) -> Floats:
         pseudo, pseudo_total = self._smoothing(found, alpha)

@@ -11,10 +11,14 @@ from collections.abc import Sequence
 
 from textnb.cli.common.stopping import stopping_quietly
 
+# Python's 700 would collect some fifty times during the imports alone, and find next to nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 def main() -> None:
     # textnb has threads of its own; OpenBLAS's would only slow the start and compete with them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     with stopping_quietly():
