@@ -43,14 +43,14 @@ def command(
     Without INPUT and -o, it copies one message from standard input to standard output, adding an
     X-Textnb header, and exits 75 on any failure so that the mail system tries again.
     """
-    from textnb.filtering import sort_mail
-    from textnb.sources import ReadOptions
-
     if output == "-" or (output is None and list(inputs) not in ([], ["-"])):
         raise OptionError("name a folder for the sorted mail with -o DIR")
     model = default_model("spam") if model_name is None else model_name
     if output is None:
         return _pass_through(model, max_false_positive_rate)
+    from textnb.filtering import sort_mail
+    from textnb.sources import ReadOptions
+
     with console.working("sorting"):
         totals = sort_mail(
             inputs,

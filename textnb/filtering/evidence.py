@@ -1,11 +1,10 @@
 """Each message's strongest words and phrases. `explain` gives all of one; this is for thousands."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, Keys
+from textnb.arrays import Floats, Indices, Keys, run_lengths, run_starts
 from textnb.bayes.compressed import Compressed
 from textnb.bayes.counts import Counts
 from textnb.bayes.features import CLEAR, KIND_BITS, NO_KEY, Features, kinds_of, length_norms
@@ -15,58 +14,80 @@ from textnb.filtering.rulings import Filter
 from textnb.model.records import Records
 
 SHOWN = 5
+_MAX_PHRASE_CHARACTERS = 80
 _UNSHOWN_FIELD = "order"  # runs of header names tell a person nothing
 
 
-class _Candidate(NamedTuple):
-    strength: float
-    name: str
+class _Candidates(NamedTuple):
+    """The strongest phrases of one field."""
+
+    rows: Indices
+    strengths: Floats
+    starts: Indices  # in its tokens' buffer
+    ends: Indices
 
 
 def top_evidence(mail_filter: Filter, records: Records, odds: Floats) -> list[str]:
     """What speaks most for the side that each record's odds are on."""
-    found: list[list[_Candidate]] = [[] for _ in odds]
-    fields = mail_filter.state.schema.tokens(records)
-    if mail_filter.state.schema.is_mail:
-        del fields[_UNSHOWN_FIELD]
-    for field, tokens in fields.items():
-        for row, candidate in _strongest(mail_filter, field, tokens, np.where(odds > 0, 1, -1)):
-            found[row].append(candidate)
-    return ["; ".join(name for _, name in sorted(own, reverse=True)[:SHOWN]) for own in found]
+    schema, sides = mail_filter.state.schema, np.where(odds > 0, 1, -1)
+    fields = {
+        field: vectorizer.tokens(cast(list[str], records.columns[field]))
+        for field, vectorizer in schema.vectorizers.items()
+        if not (schema.is_mail and field == _UNSHOWN_FIELD)
+    }
+    found = [_candidates(mail_filter, *field, sides) for field in fields.items()]
+    if not found:
+        return [""] * len(odds)
+    rows, strengths, starts, ends = map(np.concatenate, zip(*found, strict=True))
+    owners = np.repeat(list(fields), [len(own.rows) for own in found])
+    best = _strongest(rows, strengths, stable=True)
+    phrases: list[list[str]] = [[] for _ in odds]
+    chosen = (column[best].tolist() for column in (rows, owners, starts, ends))
+    for row, field, start, end in zip(*chosen, strict=True):
+        phrase = b" ".join(fields[field].buffer[start:end].split()).decode(errors="ignore")
+        prefix = f"{field}: " if schema.is_mail and field != "body" else ""
+        phrases[row].append(prefix + phrase[:_MAX_PHRASE_CHARACTERS])
+    return list(map("; ".join, phrases))
 
 
-def _strongest(
-    mail_filter: Filter, field: str, tokens: Tokens, sides: Indices
-) -> Iterator[tuple[int, _Candidate]]:
+def _strongest(rows: Indices, strengths: Floats, *, stable: bool) -> Indices:
+    """The places of each row's few greatest strengths above 0, the greatest first."""
+    positive = (strengths > 0).nonzero()[0]
+    order = positive[np.argsort(rows[positive] + 1 / (1.5 + strengths[positive]), stable=stable)]
+    firsts = run_starts(rows[order].astype(np.uint64))
+    ranks = np.arange(len(order)) - firsts.repeat(run_lengths(firsts, len(order)))
+    return order[ranks < SHOWN]
+
+
+def _candidates(mail_filter: Filter, field: str, tokens: Tokens, sides: Indices) -> _Candidates:
     schema = mail_filter.state.schema
     grams = word_grams(tokens, schema.vectorizers[field].ngrams)
-    entries, firsts = np.unique(np.concatenate(grams), return_index=True)
-    entries, firsts = entries[entries != NO_KEY], firsts[entries != NO_KEY]
+    entries, firsts = _distinct(np.concatenate(grams))
     if not len(entries):
-        return
+        return _Candidates(firsts, np.empty(0), firsts, firsts)
     rows, kinds = (entries & CLEAR).astype(np.intp), kinds_of(entries)
     strengths = _for_spam(mail_filter, field, entries & ~CLEAR) * sides[rows]
     if schema.settings.is_weighted:
         strands = rows << KIND_BITS | kinds
         strengths /= length_norms(np.bincount(strands))[strands]
-    is_candidate = (strengths > 0).nonzero()[0]
-    order = is_candidate[np.argsort(rows[is_candidate] + 1 / (1.5 + strengths[is_candidate]))]
-    best = order[np.arange(len(order)) - rows[order].searchsorted(rows[order]) < SHOWN]
-    starts = firsts[best] - np.cumsum([0, *map(len, grams)])[kinds[best]]
-    spans = zip(
-        tokens.starts[starts].tolist(), tokens.ends[starts + kinds[best]].tolist(), strict=True
-    )
-    prefix = f"{field}: " if schema.is_mail and field != "body" else ""
-    for row, strength, (start, end) in zip(
-        rows[best], strengths[best].tolist(), spans, strict=True
-    ):
-        phrase = b" ".join(tokens.buffer[start:end].split()).decode(errors="ignore")
-        yield row, _Candidate(strength, prefix + phrase[:80])
+    best = _strongest(rows, strengths, stable=False)
+    best = best[firsts[best].argsort()]  # equals are shown in reading order
+    first_tokens = firsts[best] - np.cumsum([0, *map(len, grams)])[kinds[best]]
+    starts, ends = tokens.starts[first_tokens], tokens.ends[first_tokens + kinds[best]]
+    return _Candidates(rows[best], strengths[best], starts, ends)
 
 
-def _for_spam(mail_filter: Filter, field: str, keys: Keys) -> Floats:
+def _distinct(keys: Keys) -> tuple[Keys, Indices]:
+    """The keys in order and where each first occurs, as `np.unique` finds them by a slower sort."""
+    order = keys.argsort()[: np.count_nonzero(keys != NO_KEY)]
+    runs = run_starts(keys[order])
+    return keys[order[runs]], np.minimum.reduceat(order, runs)
+
+
+def _for_spam(mail_filter: Filter, field: str, ordered: Keys) -> Floats:
     """Each feature's evidence in a text of that one feature; a longer text dilutes it."""
-    state, (distinct, which) = mail_filter.state, np.unique(keys, return_inverse=True)
+    state, runs = mail_filter.state, run_starts(ordered)
+    distinct = ordered[runs]
     column, strands = state.engine.columns[field], state.schema.vectorizers[field].kinds
     assert isinstance(column, Counts)
     # Itemize one text that has them all, and undo its length.
@@ -81,4 +102,4 @@ def _for_spam(mail_filter: Filter, field: str, keys: Keys) -> Floats:
     evidence: Floats = parts[:, spam] - np.delete(parts, spam, axis=1).max(axis=1)
     if state.schema.settings.is_weighted:
         evidence *= length_norms(np.bincount(kinds))[kinds]
-    return evidence[which]
+    return evidence.repeat(run_lengths(runs, len(ordered)))

@@ -5,8 +5,8 @@ import re
 from textnb.errors import TextnbError
 from textnb.files import StrPath
 from textnb.filtering.rulings import Filter
+from textnb.mime.problems import reading_problem
 from textnb.model import Model
-from textnb.sources.mail import reading_problem
 from textnb.sources.records import Batch, Message
 
 _ENVELOPE = re.compile(rb"(?:From (?![ \t]*:).*\n)?")

@@ -241,7 +241,7 @@ def test_one_message_on_standard_input(monkeypatch, read_mail, content):
 
 
 def test_unreadable_and_oversized_messages_keep_their_bytes(export, read_mail, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_MESSAGE_BYTES", 1000)
+    monkeypatch.setattr("textnb.mime.problems.MAX_MESSAGE_BYTES", 1000)
     raws = [MAIL, b"\0\1\2\n", MAIL * 99, b"", MAIL]
     mailbox = b"".join(b"From - Tue Mar  5 10:00:09 2024\n%b\n" % raw for raw in raws)
     messages = read_mail(export({"Inbox": mailbox})).messages

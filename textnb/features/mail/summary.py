@@ -16,24 +16,37 @@ _RECEIVED = mime.header_pattern(b"received")
 class Summary:
     """Decoded, but otherwise as the sender wrote them: escape them wherever they are shown."""
 
-    sender: str
-    subject: str
-    date: str
-    arrival: float | None  # seconds since 1970, None if the message holds no readable time
+    _root: mime.Part
+    _envelope: bytes
+
+    @property
+    def sender(self) -> str:
+        return self._header(b"from")
+
+    @property
+    def subject(self) -> str:
+        return self._header(b"subject")
+
+    @property
+    def date(self) -> str:
+        return self._header(b"date")
+
+    @property
+    def arrival(self) -> float | None:
+        """Seconds since 1970: the last relay's, else the mbox separator's, else the sender's."""
+        root = self._root
+        relays = _RECEIVED.findall(root.data, 0, root.start)[: headers.MAX_HOPS]
+        times = [value.rpartition(b";")[2] for _, value in relays]
+        times += [_envelope_time(self._envelope), root.headers.get(b"date", b"")]
+        return next((time for time in map(_timestamp, times) if time), None)  # 1970 is a stand-in
+
+    def _header(self, name: bytes) -> str:
+        value = self._root.headers.get(name, b"")[: headers.MAX_SUBJECT_BYTES]
+        return header_text(value, self._root.form.charset)
 
 
 def message_summary(raw: bytes, envelope: bytes = b"") -> Summary:
-    """Arrival is the last relay's time, else the mbox separator's, else the sender's Date."""
-    root = mime.root_part(raw, _SUMMARY_HEADER)
-    sender, subject, date = (
-        header_text(root.headers.get(name, b"")[: headers.MAX_SUBJECT_BYTES], root.form.charset)
-        for name in (b"from", b"subject", b"date")
-    )
-    relays = _RECEIVED.findall(root.data, 0, root.start)[: headers.MAX_HOPS]
-    times = [value.rpartition(b";")[2] for _, value in relays]
-    times += [_envelope_time(envelope), root.headers.get(b"date", b"")]
-    arrival = next((time for time in map(_timestamp, times) if time), None)  # 1970 is a stand-in
-    return Summary(sender, subject, date, arrival)
+    return Summary(mime.root_part(raw[: mime.MAX_HEADER_BYTES], _SUMMARY_HEADER), envelope)
 
 
 def _envelope_time(envelope: bytes) -> bytes:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from textnb.errors import Notify, TextnbError, ignore
+from textnb.mime.problems import reading_problem
 from textnb.sources.entries import Entry
 from textnb.sources.mail import outlook_csv
 from textnb.sources.mail.apple import read_emlx
@@ -15,7 +16,7 @@ from textnb.sources.mail.labelling import DELETED, NOT_MAIL, Decision, Labeller,
 from textnb.sources.mail.marks import read_marks
 from textnb.sources.mail.mbox import lone_message, read_mbox
 from textnb.sources.mail.proton import ProtonLabels
-from textnb.sources.mail.recognise import Format, has_header, recognise
+from textnb.sources.mail.recognise import Format, recognise
 from textnb.sources.mail.topics import has_only_topics
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch, Message
 
@@ -23,7 +24,6 @@ from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch, Messa
 BATCH_BYTES = 3 * BATCH_CHARACTERS
 # Past its first bytes a message is mostly attachments, which take memory but hardly any work.
 _WORKED_BYTES, _REST_DISCOUNT = 1 << 14, 2
-MAX_MESSAGE_BYTES = 256 << 20  # the most generous providers stop at 150 MB
 # How much .eml is held back for labels that come later in a tar, which is in no order: in a
 # Proton export, and in what may yet turn out to be one.
 PROTON_WAIT_BYTES, OTHER_WAIT_BYTES = 512 << 20, 16 << 20
@@ -241,12 +241,3 @@ class MailReader:
         sources, labels, messages = map(list, zip(*self._ready, strict=True))
         self._ready, self._ready_bytes = [], 0
         return Batch("mail", self._path, sources, labels=labels, messages=messages)
-
-
-def reading_problem(raw: bytes) -> str:
-    """Why a message can't be judged; "" if it can."""
-    if len(raw) > MAX_MESSAGE_BYTES:
-        return f"it is over {MAX_MESSAGE_BYTES >> 20} MB"
-    if not raw or raw.isspace():
-        return "it is empty"
-    return "" if has_header(raw) else "it doesn't start with mail headers"

@@ -3,6 +3,7 @@
 import re
 from enum import Enum, auto
 
+from textnb.mime.problems import HEADER_NAME
 from textnb.sources.entries import Entry
 from textnb.sources.mail.folders import maildir_subfolder
 from textnb.sources.mail.mbox import LOOKAHEAD_BYTES, starts_with_separator
@@ -20,7 +21,6 @@ class Format(Enum):
 
 
 _HEADER_BLOCK = re.compile(rb"(?:[!-9;-~]++[ \t]?:.*+\n?(?:[ \t].*+\n?)*+)++")
-_HEADER_NAME = re.compile(rb"^[!-9;-~]++(?=[ \t]?:)", re.M)
 _SENDER_ADDRESS = re.compile(rb"^from:.*?(?:\n[ \t].*?)?\S@\w", re.I | re.M)
 _DELIVERY = {b"received", b"return-path", b"delivered-to", b"x-gmail-labels", b"x-mozilla-status"}
 _MACHINE_MADE = {b"message-id", b"mime-version", b"content-transfer-encoding"}
@@ -58,11 +58,6 @@ def recognise(entry: Entry, among_mail: bool) -> Format | None:
     return Format.SIDECAR if _is_sidecar(entry, among_mail) else None
 
 
-def has_header(raw: bytes) -> bool:
-    """Whether a message has at least a header line at or near its start."""
-    return _HEADER_NAME.search(raw, 0, LOOKAHEAD_BYTES) is not None
-
-
 def _by_content(entry: Entry, is_single: bool) -> Format | None:
     head = entry.head.removeprefix(b"\xef\xbb\xbf").lstrip(b"\r\n")
     if head.startswith(b"From ") and starts_with_separator(head[:LOOKAHEAD_BYTES]):
@@ -85,7 +80,7 @@ def _starts_with_headers(head: bytes, in_folder: bool = False) -> bool:
     block = _HEADER_BLOCK.match(head)
     if not block:
         return False
-    names = set(_HEADER_NAME.findall(block[0].lower()))
+    names = set(HEADER_NAME.findall(block[0].lower()))
     if len(names & (_DELIVERY | _MACHINE_MADE | _ORDINARY)) < 2:
         return False
     # Usenet articles are documents, usually sorted by topic, and have no recipient.

@@ -2,7 +2,6 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -35,6 +34,8 @@ def _files(path: str) -> Iterator[list[str]]:
         parents = Path(folder).relative_to(path).parts
         yield from ([*parents, name] for name in names)
     if Path(path).is_file():
+        import zipfile
+
         with suppress(OSError, ValueError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
             yield from (name.split("/") for name in archive.namelist() if not name.endswith("/"))
 
