@@ -112,3 +112,10 @@ def test_any_text_can_be_explained(text):
     explanation = TINY.explain(f"a {text}")
     shares = [evidence for _, evidence in explanation.highlights["text"]]
     assert explanation.base + sum(shares) == pytest.approx(explanation.score)
+
+
+def test_inspect_finds_the_same_leaders_in_a_tally_of_many_spans(make_reviews, monkeypatch):
+    model = textnb.train(*make_reviews(300, ("neg", "neu", "pos")))
+    everything = model.inspect(top=10**6)["top_features"]
+    monkeypatch.setattr("textnb.bayes.tally._PIECE", 500)
+    assert model.inspect(top=7)["top_features"] == {x: found[:7] for x, found in everything.items()}

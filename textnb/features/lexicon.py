@@ -20,11 +20,13 @@ class Namer:
         """`vocabulary` is sorted, and `frequencies` settle the rare ambiguous key."""
         self._words = words.splitlines()
         self._keys = word_keys(words)
-        in_use = np.isin(self._keys, vocabulary[kinds_of(vocabulary) == 0]).nonzero()[0]
+        order = self._keys.argsort()
+        ordered = self._keys[order]
+        is_used = vocabulary.searchsorted(ordered, "right") > vocabulary.searchsorted(ordered)
+        in_use = np.sort(order[is_used])
         self._by_hint = in_use[np.argsort(self._keys[in_use] & HINT)]
         self._hints = (self._keys & HINT)[self._by_hint]
         self._vocabulary, self._frequencies = vocabulary, frequencies
-        self._rolling = vocabulary & ROLLING
 
     def names(self, keys: Keys) -> list[str]:
         """Each n-gram's tokens, with spaces between; "" if its parts are gone."""
@@ -69,9 +71,10 @@ class Namer:
     def _matches(self, rolling: Keys, kind: int) -> tuple[Indices, Indices]:
         """The vocabulary's n-grams of a kind that have these rolling hashes, and whose they are."""
         order = rolling.argsort()
-        firsts = self._rolling.searchsorted(rolling[order])
-        hits = (self._rolling.take(firsts, mode="clip") == rolling[order]).nonzero()[0]
-        stops = self._rolling.searchsorted(rolling[order[hits]], "right")
+        firsts = self._vocabulary.searchsorted(rolling[order])
+        found = self._vocabulary.take(firsts, mode="clip") & ROLLING
+        hits = (found == rolling[order]).nonzero()[0]
+        stops = self._vocabulary.searchsorted(found[hits] | ~ROLLING, "right")
         places, owners = ranges(firsts[hits], stops - firsts[hits])
         is_of_kind = kinds_of(self._vocabulary[places]) == kind
         return places[is_of_kind], order[hits[owners[is_of_kind]]]

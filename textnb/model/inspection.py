@@ -1,17 +1,20 @@
 """What a model holds, in terms that people can read."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices
+from textnb.arrays import Floats, Keys
 from textnb.bayes.counts import Counts
-from textnb.bayes.features import kinds_of
+from textnb.bayes.features import CLEAR, kinds_of
 from textnb.bayes.tally import labels_of
 from textnb.features.lexicon import Namer
 from textnb.model.state import State
 from textnb.model.storage import FORMAT_VERSION
+
+_FIGURES = ("count", "count_elsewhere", "log_ratio", "strength")
 
 
 def describe(state: State, top: int) -> dict[str, Any]:
@@ -48,40 +51,54 @@ def _most_telling(state: State, top: int) -> dict[str, list[dict[str, Any]]]:
 def _candidates(
     state: State, name: str, column: Counts, top: int
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    tally = column.tally
-    keys, frequencies, spans = tally.by_feature()
-    features, labels = np.arange(len(keys)).repeat(spans), labels_of(tally.cells)
-    inside = tally.counts.astype(np.float64)
-    outside = frequencies[features] - inside
+    tally, ngrams = column.tally, state.schema.vectorizers[name].ngrams
     totals = tally.totals[0] + 1
-    ratios = np.log((inside + 1) / (outside + 1)) - np.log(totals / (totals.sum() - totals))[labels]
-    # Two standard errors below the log ratio, so that a lucky rare word doesn't lead.
-    strengths = ratios - 2 * np.sqrt(1 / (inside + 1) + 1 / (outside + 1))
-    is_eligible = (ratios > 0) & (kinds_of(tally.cells) < state.schema.vectorizers[name].ngrams)
-    cells = _leaders(is_eligible.nonzero()[0], strengths, labels, top)
-    names = Namer(state.words, keys, frequencies).names(keys[features[cells]])
-    for cell, feature in zip(cells.tolist(), names, strict=True):
+    leaders, vocabulary, frequencies = (
+        _Leaders(top, np.log(totals / (totals.sum() - totals))),
+        [],
+        [],
+    )
+    for span in tally.spans():
+        cells, counts = tally.cells[span], tally.counts[span]
+        phrases = np.flatnonzero(kinds_of(cells) < ngrams)
+        part = replace(tally, cells=cells[phrases], counts=counts[phrases])
+        keys, everywhere, widths = part.by_feature()
+        leaders.offer(part.cells, part.counts.astype(np.float64), everywhere.repeat(widths))
+        vocabulary.append(keys)
+        frequencies.append(everywhere)
+    namer = Namer(state.words, np.concatenate(vocabulary), np.concatenate(frequencies))
+    names, labels = namer.names(leaders.cells & ~CLEAR), labels_of(leaders.cells).tolist()
+    for feature, label, figures in zip(names, labels, leaders.figures.T.tolist(), strict=True):
         if feature:
             yield (
-                int(labels[cell]),
-                {
-                    "feature": feature,
-                    "column": name,
-                    "count": float(inside[cell]),
-                    "count_elsewhere": float(outside[cell]),
-                    "log_ratio": float(ratios[cell]),
-                    "strength": float(strengths[cell]),
-                },
+                label,
+                {"feature": feature, "column": name, **dict(zip(_FIGURES, figures, strict=True))},
             )
 
 
-def _leaders(cells: Indices, strengths: Floats, labels: Indices, top: int) -> Indices:
-    """Each label's strongest cells."""
-    cells = cells[labels[cells].astype(np.uint16).argsort(kind="stable")]
-    by_label = np.split(cells, np.diff(labels[cells]).nonzero()[0] + 1)
-    return np.concatenate(
-        [
-            own[(-strengths[own]).argpartition(top)[:top]] if len(own) > top else own
-            for own in by_label
-        ]
-    )
+class _Leaders:
+    """Each label's strongest cells so far, with a row of `figures` for each of `_FIGURES`."""
+
+    def __init__(self, top: int, usual_ratios: Floats) -> None:
+        self._top, self._usual_ratios = top, usual_ratios
+        self._to_beat = np.full(len(usual_ratios), -np.inf)  # by label
+        self.cells, self.figures = np.empty(0, np.uint64), np.empty((len(_FIGURES), 0))
+
+    def offer(self, cells: Keys, inside: Floats, everywhere: Floats) -> None:
+        labels, outside = labels_of(cells), everywhere - inside
+        ratios = np.log((inside + 1) / (outside + 1)) - self._usual_ratios[labels]
+        # Two standard errors below the log ratio, so that a lucky rare word doesn't lead.
+        strengths = ratios - 2 * np.sqrt(1 / (inside + 1) + 1 / (outside + 1))
+        strong = np.flatnonzero((ratios > 0) & (strengths > self._to_beat[labels]))
+        figures = [figure[strong] for figure in (inside, outside, ratios, strengths)]
+        self._keep_best(np.append(self.cells, cells[strong]), np.hstack([self.figures, figures]))
+
+    def _keep_best(self, cells: Keys, figures: Floats) -> None:
+        strengths = figures[-1]
+        order = np.lexsort((-strengths, labels_of(cells)))
+        labels = labels_of(cells[order])
+        ranks = np.arange(len(order)) - labels.searchsorted(labels)
+        is_last = ranks == self._top - 1
+        self._to_beat[labels[is_last]] = strengths[order[is_last]]
+        kept = order[ranks < self._top]
+        self.cells, self.figures = cells[kept], figures[:, kept]

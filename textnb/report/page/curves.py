@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn import metrics
 
-from textnb.arrays import Floats
+from textnb.arrays import Flags, Floats, Indices
 from textnb.bayes.engine import log_odds
 from textnb.evaluation import Evaluation
 from textnb.evaluation.metrics import confidence_bins
@@ -46,17 +45,24 @@ def reliability(result: Evaluation) -> list[tuple[float, float, int]]:
 def _against_rest(result: Evaluation, place: int) -> Curves:
     # Log-odds still rank the examples whose probabilities all round to 1.
     odds = log_odds(result.scores, np.full(result.examples, place)).clip(-1e300, 1e300)
-    is_label = result.truth == place
-    false_rates, recalls, _ = metrics.roc_curve(is_label, odds)
-    precisions, falling_recalls, _ = metrics.precision_recall_curve(is_label, odds)
+    found, flagged = _by_threshold(odds, result.truth == place)
+    precisions, recalls = found / flagged, np.append(0, found / found[-1])
+    false_rates = np.append(0, (flagged - found) / (flagged - found)[-1])
     return Curves(
         result.labels[place],
         _thinned(false_rates, recalls),
-        metrics.auc(false_rates, recalls),
+        float(np.diff(false_rates) @ (recalls[1:] + recalls[:-1]) / 2),
         # Each precision holds down to the next recall, which is the area that is averaged.
-        _thinned(falling_recalls.repeat(2)[1:-1], precisions[:-1].repeat(2)),
-        metrics.average_precision_score(is_label, odds),
+        _thinned(recalls.repeat(2)[1:-1], precisions.repeat(2))[::-1],
+        float(np.diff(recalls) @ precisions),
     )
+
+
+def _by_threshold(odds: Floats, is_label: Flags) -> tuple[Indices, Indices]:
+    """From the highest odds down: how many of the label reach them, and how many of all."""
+    ranks = np.unique(-odds, return_inverse=True)[1]
+    flagged = np.bincount(ranks).cumsum()
+    return np.bincount(ranks[is_label], minlength=len(flagged)).cumsum(), flagged
 
 
 def _thinned(across: Floats, up: Floats) -> Floats:
