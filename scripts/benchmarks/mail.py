@@ -1,26 +1,34 @@
 """Spam filtering beside bogofilter: mistakes on the SpamAssassin corpus, speed and memory."""
 
-import gzip
 import json
-import re
+import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
-from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
-from scripts.benchmarks.corpora import corpus_path
+import textnb
+from scripts.benchmarks.mailboxes import (
+    LABELS,
+    copies,
+    corpus,
+    scrambled,
+    with_attachments,
+    write_maildir,
+    write_mbox,
+)
+from scripts.benchmarks.sizes import MOST_MEMORY, MOST_TIME
 from scripts.benchmarks.tables import met, print_table
-from scripts.benchmarks.timing import TEXTNB, Command, run, scratch, time_process
+from scripts.benchmarks.timing import TEXTNB, Command, Cost, run, scratch, time_call, time_process
+from scripts.benchmarks.workloads import Workload
 from textnb.evaluation.mail import MailFigures
-from textnb.sources.mail.mbox import read_mbox, write_message
+from textnb.filtering import mark_message, sort_mail
 from textnb.sources.records import Message
 
-LABELS = ("ham", "spam")
 IsTested = Callable[[int, int], bool]  # by a message's position, and its label's total
 Ruling = tuple[float, str]  # a score that rises with spam, and the verdict
 
@@ -37,32 +45,28 @@ MEMORY_COPIES = 34  # over 200,000 messages
 _BOGOFILTER_VERDICTS = {"S": "spam", "H": "ham", "U": "unsure"}
 
 
-@cache
-def corpus(label: str) -> list[Message]:
-    with gzip.open(corpus_path(f"mail/spamassassin-{label}.mbox.gz")) as stream:
-        return list(read_mbox(stream))  # type: ignore[arg-type]
-
-
-def write_mbox(path: Path, messages: Iterable[Message]) -> Path:
-    with path.open("wb") as file:
-        for message in messages:
-            write_message(file, message)
-    return path
-
-
+# These take a folder with the mailboxes ham, spam and test, and one with the models.
 def textnb_training(folder: Path) -> Command:
     return [TEXTNB, "train", *(f"{x}={folder / x}" for x in LABELS), "-o", folder / "mail.tnb"]
 
 
+def textnb_classifying(folder: Path, trained: Path) -> Command:
+    return [TEXTNB, "classify", folder / "test", "-m", trained / "mail.tnb"]
+
+
+def bogofilter(trained: Path, option: str, mail: Path) -> str:
+    source = ["-B", mail] if mail.is_dir() else ["-M", "-I", mail]
+    return shlex.join(map(str, ["bogofilter", "-C", "-d", trained / "words", option, *source]))
+
+
 def bogofilter_training(folder: Path) -> Command:
-    script = 'bogofilter -C -d "$0/words" -M -n -I "$0/ham" && '
-    return ["sh", "-c", script + 'bogofilter -C -d "$0/words" -M -s -I "$0/spam"', folder]
+    ham, spam = bogofilter(folder, "-n", folder / "ham"), bogofilter(folder, "-s", folder / "spam")
+    return ["sh", "-c", f"{ham} && {spam}"]
 
 
-def bogofilter_classifying(folder: Path) -> Command:
+def bogofilter_classifying(folder: Path, trained: Path, option: str = "-T") -> Command:
     # Its status is the last message's verdict, and 3 for an error.
-    script = 'bogofilter -C -d "$0/words" -M -T -I "$0/test"; test $? -lt 3'
-    return ["sh", "-c", script, folder]
+    return ["sh", "-c", f"{bogofilter(trained, option, folder / 'test')}; test $? -lt 3"]
 
 
 def clear_words(folder: Path) -> None:
@@ -72,15 +76,15 @@ def clear_words(folder: Path) -> None:
 
 def textnb_rulings(folder: Path) -> Iterator[Ruling]:
     run(textnb_training(folder))
-    command = [TEXTNB, "classify", folder / "test", "-m", folder / "mail.tnb", "--format", "jsonl"]
-    for record in map(json.loads, run([*map(str, command)]).splitlines()):
+    command = [*textnb_classifying(folder, folder), "--format", "jsonl"]
+    for record in map(json.loads, run(command).splitlines()):
         yield record["log_odds"] * (1 if record["prediction"] == "spam" else -1), record["verdict"]
 
 
 def bogofilter_rulings(folder: Path) -> Iterator[Ruling]:
     clear_words(folder)
     run(bogofilter_training(folder))
-    for verdict, score in map(str.split, run(bogofilter_classifying(folder)).splitlines()):
+    for verdict, score in map(str.split, run(bogofilter_classifying(folder, folder)).splitlines()):
         yield float(score), _BOGOFILTER_VERDICTS[verdict]
 
 
@@ -115,25 +119,21 @@ def accuracy() -> None:
     print_table(title, ["Split", "bogofilter", "textnb", "At most", "Met"], rows())
 
 
-def copies(label: str, count: int) -> Iterator[Message]:
-    """The corpus over again, with other Message-IDs so that no copy is skipped as a repeat."""
-    for copy in range(count):
-        for message in corpus(label):
-            yield replace(message, raw=b"Message-ID: <%d@copy>\n" % copy + message.raw)
-
-
 def speed() -> None:
     with scratch() as folder:
         for label in LABELS:
-            write_mbox(folder / label, copies(label, SPEED_COPIES))
-        test = write_mbox(folder / "test", (m for x in LABELS for m in copies(x, SPEED_COPIES)))
-        classifying: Command = [TEXTNB, "classify", test, "-m", folder / "mail.tnb"]
+            write_mbox(folder / label, copies(corpus(label), range(SPEED_COPIES)))
+        test = folder / "test"
+        test.write_bytes(b"".join((folder / label).read_bytes() for label in LABELS))
         jobs = {
             "train": (
                 time_process(bogofilter_training(folder), before=lambda: clear_words(folder)),
                 time_process(textnb_training(folder)),
             ),
-            "classify": (time_process(bogofilter_classifying(folder)), time_process(classifying)),
+            "classify": (
+                time_process(bogofilter_classifying(folder, folder)),
+                time_process(textnb_classifying(folder, folder)),
+            ),
         }
         rows = [
             [job, theirs, ours, f"{(ratio := theirs.seconds / ours.seconds):.1f}", met(ratio >= 2)]
@@ -145,19 +145,12 @@ def speed() -> None:
 
 def memory() -> None:
     """Each copy's bodies have their letters swapped, so that the vocabulary never stops growing."""
-
-    def scrambled(label: str) -> Iterator[Message]:
-        letters = b"abcdefghijklmnopqrstuvwxyz"
-        for copy in range(MEMORY_COPIES):
-            table = bytes.maketrans(letters, bytes(Random(copy).sample(letters, len(letters))))
-            for message in corpus(label):
-                head, body = re.split(rb"(?<=\n)\r?\n|\Z", message.raw, maxsplit=1)
-                raw = b"Message-ID: <%d@copy>\n%b\n%b" % (copy, head, body.translate(table))
-                yield Message(raw)
-
     with scratch() as folder:
         for label in LABELS:
-            write_mbox(folder / label, scrambled(label))
+            mail = (
+                scrambled(m, n) for n in range(MEMORY_COPIES) for m in copies(corpus(label), [n])
+            )
+            write_mbox(folder / label, mail)
         cost = time_process(textnb_training(folder), runs=1)
     row = [
         f"{MEMORY_COPIES * sum(map(len, map(corpus, LABELS))):,}",
@@ -167,7 +160,96 @@ def memory() -> None:
     print_table("Training on many messages", ["Messages", "textnb", "Within 2 GB"], [row])
 
 
-PARTS = {"accuracy": accuracy, "speed": speed, "memory": memory}
+class Case(NamedTuple):
+    step: int  # the usual mailbox has every so-manyth message of the corpus
+    write: Callable[[Path, Iterable[Message]], Path] = write_mbox
+    change: Callable[[list[Message]], list[Message]] = list
+
+
+class Job(NamedTuple):
+    name: str
+    ours: Command
+    theirs: Command
+    call: Callable[[], object]
+    before: Callable[[], None] | None = None
+
+
+CASES = {
+    "mbox": Case(2),
+    "maildir": Case(8, write_maildir),
+    "attachments": Case(250, change=with_attachments),
+}
+
+
+def workload(folder: Path, case: Case, times: int) -> Workload:
+    """So many times the usual mail; for 0, one message to test, and one of each label to learn."""
+    folder.mkdir()
+    mail = {x: case.change(corpus(x)[:: case.step][: None if times else 1]) for x in LABELS}
+    for label in LABELS:
+        case.write(folder / label, copies(mail[label], range(times or 1)))
+    unseen = mail["ham"] + mail["spam"] if times else mail["ham"]
+    test = case.write(folder / "test", copies(unseen, range(-times or -1, 0)))
+    return Workload(test, unseen[0].raw, None, len(unseen) * (times or 1))
+
+
+def jobs_on(mail: Workload, trained: Path) -> Iterator[Job]:
+    folder, model = mail.path.parent, textnb.load(trained / "mail.tnb")
+    yield Job(
+        "train",
+        textnb_training(folder),
+        bogofilter_training(folder),
+        partial(textnb.train, [folder / label for label in LABELS]),
+        partial(clear_words, folder),
+    )
+    classifying = textnb_classifying(folder, trained), bogofilter_classifying(folder, trained)
+    yield Job("classify", *classifying, partial(model.classify, mail.path))
+    if mail.path.is_dir():
+        return
+    ours: Command = [TEXTNB, "filter", "-m", trained / "mail.tnb"]
+    theirs = bogofilter_classifying(folder, trained, "-p")  # passes mail on, with a header added
+    if mail.records == 1:
+        piped: Command = ["sh", "-c", 'exec "$@" < "$0"', mail.path, *ours]
+        yield Job("filter", piped, theirs, partial(mark_message, mail.data, model))
+    else:
+        sort = partial(sort_mail, mail.path, folder / "sorted", model, overwrite=True)
+        yield Job(
+            "filter", [*ours, mail.path, "-o", folder / "sorted", "--overwrite"], theirs, sort
+        )
+
+
+def size_rows(name: str, growths: list[list[str]]) -> Iterator[list[object]]:
+    costs: dict[str, list[Cost]] = {}
+    with scratch() as folder:
+        workload(trained := folder / "trained", CASES[name], 1)
+        clear_words(trained)
+        run(bogofilter_training(trained))
+        run(textnb_training(trained))
+        for times, runs in (0, 3), (1, 2), (10, 1):  # the longer a run, the less it varies
+            mail = workload(folder / str(times), CASES[name], times)
+            size = f"{mail.records:,}", f"{mail.megabytes:.1f}"
+            for job in jobs_on(mail, trained):
+                ours, theirs = time_process(job.ours, runs), time_process(job.theirs, 1, job.before)
+                costs.setdefault(job.name, []).append(ours)
+                library = f"{1000 * time_call(job.call, runs):,.1f} ms"
+                ratio = f"{theirs.seconds / ours.seconds:.2f}"
+                yield [f"`{job.name}`", *size, library, ours, theirs, ratio]
+    for job_name, (_, usual, large) in costs.items():
+        time, memory = large.seconds / usual.seconds, large.megabytes / usual.megabytes
+        figures = f"{time:.1f}", met(time <= MOST_TIME), f"{memory:.2f}", met(memory <= MOST_MEMORY)
+        growths.append([f"`{job_name}`", *figures])
+
+
+def sizes(name: str) -> None:
+    growths: list[list[str]] = []
+    header = ["Job", "Messages", "MB", "Library", "Command", "bogofilter", "Times as fast"]
+    print_table(f"Time and peak memory: {name}", header, size_rows(name, growths))
+    print("\nThe least that `train` takes is one message of each label.")
+    header = ["Job", "Time", f"At most {MOST_TIME}", "Memory", f"At most {MOST_MEMORY}"]
+    print_table("Ten times the messages: the command's cost over the usual one", header, growths)
+
+
+PARTS: dict[str, Callable[[], None]] = {"accuracy": accuracy, "speed": speed, "memory": memory}
+PARTS |= {name: partial(sizes, name) for name in CASES}
 
 
 def main(*parts: str) -> None:
