@@ -23,6 +23,7 @@ def test_help_has_examples_and_the_reference_has_every_option(cli, name):
     assert f"  {name} " in cli("--help").out
     options, examples = cli(f"{name} --help").out.split("Examples:")
     assert f"textnb {name} " in examples
+    assert max(map(len, examples.splitlines())) <= 80
     reference = REFERENCE.read_text(encoding="utf-8")
     assert [o for o in re.findall(r"--[a-z-]+", options) if o not in reference] == []
 
@@ -30,6 +31,11 @@ def test_help_has_examples_and_the_reference_has_every_option(cli, name):
 def test_help_names_every_choice(cli):
     shown = cli("audit --help").out
     assert all(choice in shown for choice in (*METHODS, *DISTRIBUTIONS, *FORMATS))
+
+
+def test_a_misspelt_command_gets_a_suggestion(cli):
+    assert "did you mean classify?" in cli("clasify", status=2).err
+    assert "choose from audit, " in cli("frobnicate", status=2).err
 
 
 def test_version(cli):

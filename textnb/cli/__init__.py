@@ -52,7 +52,8 @@ def _run(arguments: Sequence[str]) -> int:
         return 2
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "textnb"
-        status, problem = 2, f"{' '.join(error.format_message().split())} (see {command} --help)"
+        message = " ".join(error.format_message().split()).removesuffix(".")
+        status, problem = 2, f"{message} (see {command} --help)"
     except TextnbError as error:
         status, problem = 2 if isinstance(error, OptionError) else 1, str(error)
     except MemoryError:

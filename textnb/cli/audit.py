@@ -39,6 +39,8 @@ def command(source: Input, training: Training, output: str | None, format: str |
         columns = {f.name: [getattr(s, f.name) for s in found.suspects] for f in fields(Suspect)}
         if results.format == "table":  # leave room for the text
             del columns["log_odds"], columns["conflicts"]
+            # A feature may be a comma, or hold one.
+            columns["evidence"] = list(map(" | ".join, columns["evidence"]))
             columns = {_TERMINAL_NAMES.get(name, name): cells for name, cells in columns.items()}
         results.write(columns, found.originals)
     notify(f"{counted(len(found.suspects), 'suspect')} among {counted(found.examples, 'example')}")

@@ -21,7 +21,7 @@ from textnb.files import replacing
     """
     textnb evaluate reviews.csv --report reviews.html
     textnb evaluate test.csv -m reviews.tnb --predictions tested.csv
-    textnb evaluate purchases.csv --label Purchased --test-size 0.25 --seed 0 --format json
+    textnb evaluate purchases.csv --label Purchased --test-size 0.25
     """,
 )
 @model_option("Test this model, instead of training.")

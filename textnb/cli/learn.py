@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     """
     textnb learn more.csv -m reviews.tnb
     textnb learn spam=missed.eml -m mail.tnb
-    textnb learn --string "This is sick" --label positive --weight 20 -m sentiment -o mine.tnb
+    textnb learn --string "This is sick" --label positive --weight 20 \\
+      -m sentiment -o mine.tnb
     """,
 )
 @rate_option

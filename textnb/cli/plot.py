@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 @subcommand(
     "plot",
     """
-    textnb plot purchases.csv --label Purchased --test-size 0.25 --seed 0 -o purchases.png
-    textnb plot penguins.csv --label species --columns bill_length_mm,body_mass_g -o penguins.svg
+    textnb plot purchases.csv --label Purchased --test-size 0.25 -o regions.png
+    textnb plot penguins.csv --label species --columns bill_length_mm,body_mass_g \\
+      -o penguins.svg
     textnb plot commute.csv -m commute.tnb -o commute.png
     """,
 )
@@ -106,13 +107,12 @@ def _panels(examples: "Examples", test_size: float | None, seed: int) -> dict[st
 
 
 def _trained(schema: "Schema", examples: "Examples") -> "State":
-    import numpy as np
-
+    from textnb.model.blocks import blocks, sizes_of
     from textnb.model.lesson import count
     from textnb.model.state import taught
-    from textnb.sources.records import BATCH_RECORDS
+    from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS
 
-    blocks = np.split(np.arange(len(examples)), range(BATCH_RECORDS, len(examples), BATCH_RECORDS))
-    lesson = count(schema, map(examples.take, blocks))
+    batches = blocks(sizes_of(examples.records), BATCH_CHARACTERS, BATCH_RECORDS)
+    lesson = count(schema, map(examples.take, batches))
     assert lesson is not None  # a course with no examples is an error
     return taught(schema, lesson)

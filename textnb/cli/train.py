@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     "train",
     """
     textnb train reviews.csv -o reviews.tnb
-    textnb train stars.xlsx --label Rating --map 1,2=neg --map 4,5=pos --map 3= -o stars.tnb
+    textnb train stars.xlsx --label Rating --map 1,2=neg --map 4,5=pos \\
+      --map 3= -o stars.tnb
     textnb train pos=good.txt neg=bad.txt --lines -o lines.tnb
     textnb train takeout.zip -o mail.tnb
     """,

@@ -1,7 +1,8 @@
 """Testing a given model, or training on part of the examples and testing on the rest."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from textnb.model import Model, load
 from textnb.model.lesson import Lesson, check_labels
 from textnb.model.options import course_for, split_options
 from textnb.model.records import Examples, Records
+from textnb.model.schema import Schema
 from textnb.model.settings import Settings
 from textnb.model.state import State, taught
 from textnb.model.teaching import Course
@@ -27,7 +29,7 @@ from textnb.parallel import in_threads
 from textnb.sources.records import Batch
 
 Write = Callable[[dict[str, Any], Batch], None]
-Trial = tuple[Lesson, Indices]  # what to train on, and the rows to test
+Trial = tuple[Callable[[], Lesson], Indices]  # how to get what to train on, and the rows to test
 
 _FOLDS = 5
 _RATE = "max_false_positive_rate"  # the one setting that a finished model can take
@@ -128,7 +130,7 @@ def _of_model(state: State, course: Course, keep: bool, write: Write | None) -> 
 
 def _folds(
     dataset: Dataset, folds: int, seed: int, notify: Notify
-) -> tuple[Iterable[Trial], dict[str, Any]]:
+) -> tuple[list[Trial], dict[str, Any]]:
     names = np.array(sorted(set(dataset.examples.labels)), object)
     labels = positions_in(names.tolist(), dataset.examples.labels)
     if (distinct := int(dataset.groups.max()) + 1) < 2:
@@ -142,17 +144,17 @@ def _folds(
     tested = [np.flatnonzero(numbers == fold) for fold in range(folds)]
     lessons = [dataset.lesson(rows) for rows in tested]
 
-    def trials() -> Iterator[Trial]:
-        for fold, rows in enumerate(tested):
-            first, *rest = lessons[:fold] + lessons[fold + 1 :]
-            yield first.plus(rest, dataset.schema), rows
+    def all_but(fold: int) -> Lesson:
+        first, *rest = lessons[:fold] + lessons[fold + 1 :]
+        return first.plus(rest, dataset.schema)
 
-    return trials(), {"folds": folds, "seed": seed}
+    trials: list[Trial] = [(partial(all_but, fold), rows) for fold, rows in enumerate(tested)]
+    return trials, {"folds": folds, "seed": seed}
 
 
 def _holdout(
     dataset: Dataset, test_size: float, seed: int, notify: Notify
-) -> tuple[Iterable[Trial], dict[str, Any]]:
+) -> tuple[list[Trial], dict[str, Any]]:
     trained, tested = holdout(len(dataset), test_size, seed)
     if crossing := int(np.isin(dataset.groups[tested], dataset.groups[trained]).sum()):
         notify(
@@ -160,12 +162,12 @@ def _holdout(
             f"{crossing:,}; --folds keeps repeats together"
         )
     split = {"test_size": test_size, "seed": seed, "training_examples": len(trained)}
-    return [(dataset.lesson(trained), tested)], split | {"crossing_repeats": crossing}
+    return [(partial(dataset.lesson, trained), tested)], split | {"crossing_repeats": crossing}
 
 
 def _of_trials(
     dataset: Dataset,
-    trials: Iterable[Trial],
+    trials: list[Trial],
     split: dict[str, Any],
     keep: bool,
     write: Write | None,
@@ -175,17 +177,16 @@ def _of_trials(
     states: list[State | None] = []
     unknown: set[str] = set()
     judged = Judged()
-    for lesson, rows in trials:
-        known = lesson.engine.labels
-        state = taught(dataset.schema, lesson) if len(known) > 1 else None
+    for number, (teach, rows) in enumerate(trials):
+        known, state = _trained(dataset.schema, teach())
         found = dataset.scores(state, rows) if state else np.zeros((len(rows), 1))
         scores[rows] = _for_labels(found, known, labels)
-        scored_by[rows] = scored_by.max() + 1
+        scored_by[rows] = number
         if state and len(dataset.arrivals):
             judged.add(state, found, [dataset.examples.labels[row] for row in rows.tolist()])
         unknown |= {*labels} - {*known}
         states += [state] * keep
-        del lesson, state  # or they would lie beside the next fold's
+        del state  # or it would lie beside the next fold's
     rows = np.flatnonzero(scored_by >= 0)
     sources: list[str] = []
     for block in dataset.blocks(rows):
@@ -200,6 +201,12 @@ def _of_trials(
         return result
     records = dataset.examples.take(rows).records
     return replace(result, records=records, states=states, scored_by=scored_by[rows])
+
+
+def _trained(schema: Schema, lesson: Lesson) -> tuple[Sequence[str], State | None]:
+    """The lesson's labels, and its model if there are two or more."""
+    labels = lesson.engine.labels
+    return labels, taught(schema, lesson) if len(labels) > 1 else None
 
 
 def _for_labels(scores: Floats, known: Sequence[str], labels: Sequence[str]) -> Floats:

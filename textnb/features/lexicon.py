@@ -54,11 +54,8 @@ class Namer:
             return owners[before == 0], lasts[before == 0, None]
         prefixes, matches = self._matches(before, kind - 1)
         spelled, heads = self._spell(self._vocabulary[prefixes], kind - 1)
-        prefixes, owners, lasts = (
-            prefixes[spelled],
-            owners[matches[spelled]],
-            lasts[matches[spelled]],
-        )
+        prefixes, matches = prefixes[spelled], matches[spelled]
+        owners, lasts = owners[matches], lasts[matches]
         # A chance match seldom ends in a pair that was ever seen, or is made of common parts.
         pairs = (self._keys[heads[:, -1]] & ROLLING) * ROLL + (self._keys[lasts] & ROLLING)
         is_real = np.isin(np.arange(len(pairs)), self._matches(pairs, 1)[1])

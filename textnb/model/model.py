@@ -89,11 +89,8 @@ class Model:
     ) -> Changes:
         """Add examples, each counting `weight` times. Known mail is skipped or relabelled."""
         self.state.require_counts("learn")
-        state, changes, course = (
-            self.state,
-            Changes(),
-            course_for(data, labels, options, self.state.schema),
-        )
+        state, changes = self.state, Changes()
+        course = course_for(data, labels, options, state.schema)
         examples = _weighted(course.examples(state.schema), weight)
         moved: list[Examples] = []
         added = count(state.schema, unknown_mail(examples, state.ledger, changes, moved))
@@ -117,9 +114,8 @@ class Model:
                 "a pruned or built-in model keeps no record of its examples, so it can't forget; "
                 "train again without them"
             )
-        examples = _weighted(
-            course_for(data, labels, options, state.schema).examples(state.schema), weight
-        )
+        course = course_for(data, labels, options, state.schema)
+        examples = _weighted(course.examples(state.schema), weight)
         lesson = count(state.schema, held(examples, state.schema, state.ledger))
         assert lesson is not None  # a course with no examples is an error
         if not state.ledger.covers(lesson.ledger):

@@ -175,4 +175,5 @@ def _tail(text: str, width: int) -> str:
     text = text[-width:]
     while cell_len(text) >= width:
         text = text[1:]
-    return "…" + text
+    folder, slash, rest = text.partition("/")
+    return "…" + (slash + rest if rest else folder + slash)  # a part of a folder's name says little

@@ -71,7 +71,8 @@ def part_name(part: Part, names_column: bool) -> tuple[str, str]:
     if part.kind == "value":
         return f"{part.column} = {part.feature or '(blank)'}", ""
     notes = ", ".join(filter(None, [part.column * names_column, _KINDS.get(part.kind, "")]))
-    return part.feature, f" ({notes})" * bool(notes)
+    name = f'"{part.feature}"' if part.kind == "fragment" else part.feature  # shows its spaces
+    return name, f" ({notes})" * bool(notes)
 
 
 def record(explanation: Explanation) -> dict[str, Any]:

@@ -15,21 +15,27 @@ class _Group(Command, click.Group):
         return sorted(module.stem for module in Path(__file__).parents[1].glob("[a-z]*.py"))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        found: click.Command = import_module(f"textnb.cli.{cmd_name}").command
-        return found
+        return _command(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         names = self.list_commands(ctx)
         if args[0] not in names and not ctx.resilient_parsing:
-            ctx.fail(f"there is no command {args[0]!r}; choose from {', '.join(names)}")
+            from difflib import get_close_matches
+
+            close = get_close_matches(args[0], names, 1, 0.75)
+            fix = f"did you mean {close[0]}?" if close else f"choose from {', '.join(names)}"
+            ctx.fail(f"there is no command {args[0]!r}; {fix}")
         return super().resolve_command(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self.format_commands(ctx, formatter)
+        # Click's own list would cut a summary short instead of wrapping it.
+        summaries = [
+            (name, _command(name).get_short_help_str(200)) for name in self.list_commands(ctx)
+        ]
+        with formatter.section("Commands"):
+            formatter.write_dl(summaries)
         super().format_options(ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -37,6 +43,11 @@ class _Group(Command, click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise Stopped(CLOSED_PIPE) from None
+
+
+def _command(name: str) -> click.Command:
+    found: click.Command = import_module(f"textnb.cli.{name}").command
+    return found
 
 
 @click.group(
