@@ -6,11 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import datasets, naive_bayes
 
-from textnb.bayes import neighbourhood, ranks, weighting
+from textnb.bayes import neighbourhood, ranks, readings, weighting
 from textnb.bayes.categorical import Categorical
-from textnb.bayes.distribution import Targets
+from textnb.bayes.distribution import Targets, Trust
 from textnb.bayes.engine import Engine, posterior
 from textnb.bayes.gaussian import Gaussian
+from textnb.bayes.histogram import sorted_with_order
 from textnb.bayes.neighbourhood import Neighbourhood
 from textnb.bayes.sample import Tickets, left_out
 from textnb.bayes.weighting import fit_weights
@@ -179,3 +180,30 @@ def test_a_wide_fit_in_its_main_directions_is_nearly_the_whole_fit(monkeypatch):
     assert_array_equal(confined, plain_and_weighted(X, y)[1])
     monkeypatch.setattr(weighting, "_DIRECTIONS", 1000)
     assert_allclose(confined, plain_and_weighted(X, y)[1], atol=0.02)
+
+
+@pytest.mark.parametrize("leaves_out", [False, True])
+def test_columns_of_numbers_answer_together_as_they_do_alone(monkeypatch, leaves_out):
+    monkeypatch.setattr(readings, "_CACHED_NUMBERS", 1000)
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(7, 200)).round(1) * 10.0 ** np.arange(-3, 4)[:, None]
+    numbers[random.random(numbers.shape) < 0.1], numbers[2], numbers[4] = NAN, NAN, 7
+    table = {f"x{place}": values for place, values in enumerate(numbers)}
+    targets = Targets(random.integers(3, size=200), 3, np.full(200, 0.3))
+    alone = {name: Gaussian().gather(values, targets) for name, values in table.items()}
+    panel = Gaussian.panel(Gaussian.panel(dict.fromkeys(table, Gaussian())).gather(table, targets))
+    own = 0.3 * np.eye(3)[targets.labels] if leaves_out else None
+    trusts = {name: Trust(random.random(5), np.empty((0, 3))) for name in table}
+    expected = sum(alone[name].evidence(table[name], own).weighed(trusts[name]) for name in table)
+    assert_allclose(sum(panel.weigh(table, trusts, own)), expected, atol=1e-8)
+    if leaves_out:
+        among = random.integers(3, size=(200, 2))
+        for name, found in panel.evidence_among(table, own, among).items():
+            expected = alone[name].evidence_among(table[name], own, among)
+            assert_allclose(found.sums, expected.sums, atol=1e-8)
+
+
+@pytest.mark.parametrize("limit", [50, 1 << 62])
+def test_keys_are_sorted_as_argsort_does(limit):
+    keys = np.random.default_rng(0).integers(-limit, limit, 500)
+    assert_array_equal(sorted_with_order(keys), [np.sort(keys), keys.argsort(kind="stable")])

@@ -1,15 +1,16 @@
 """What the engine asks of a column's distribution."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices, sums_at
 
 Data = TypeVar("Data")
+Table = Mapping[str, Any]  # a batch: each column's data, as its distribution takes it
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +108,29 @@ class Distribution(ABC, Generic[Data]):
     def weigh(self, data: Data, trust: Trust, own: Floats | None = None) -> Floats:
         """[record, label] scores under the weighted method."""
         return self.evidence(data, own).weighed(trust)
+
+    @classmethod
+    def panel(cls, columns: dict[str, Self]) -> "Panel":
+        return Panel(columns)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Columns of one class, which may have a quicker way to answer together than one by one."""
+
+    columns: Mapping[str, Distribution[Any]]
+
+    def gather(self, table: Table, targets: Targets) -> Mapping[str, Distribution[Any]]:
+        return {name: column.gather(table[name], targets) for name, column in self.columns.items()}
+
+    def evidence_among(self, table: Table, own: Floats, among: Indices) -> dict[str, Evidence]:
+        return {name: c.evidence_among(table[name], own, among) for name, c in self.columns.items()}
+
+    def weigh(
+        self, table: Table, trusts: Mapping[str, Trust], own: Floats | None
+    ) -> Iterator[Floats]:
+        """Parts that add up to the [record, label] scores."""
+        return (c.weigh(table[name], trusts[name], own) for name, c in self.columns.items())
 
 
 def take_labels(values: Floats, old: Indices, axis: int = -1) -> Floats:

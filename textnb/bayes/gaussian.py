@@ -1,24 +1,31 @@
 """Numbers as a bell curve for each label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Self
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices
-from textnb.bayes.distribution import Distribution, Evidence, Targets, Trust, take_labels
-from textnb.bayes.histogram import UNIT, lift
-from textnb.bayes.moments import Moments, ratio
-from textnb.bayes.ranks import ZERO_BIN, Ranks, Standing, bins_of
+from textnb.bayes.distribution import (
+    Distribution,
+    Evidence,
+    Panel,
+    Table,
+    Targets,
+    Trust,
+    take_labels,
+)
+from textnb.bayes.histogram import UNIT
+from textnb.bayes.moments import Moments, bounded, ratio
+from textnb.bayes.ranks import ZERO_BIN, Ranks
+from textnb.bayes.readings import READINGS, Readings, column_runs
 from textnb.errors import TextnbError
+from textnb.parallel import lazy
 
 _FLOOR = 1e-9  # of a label's variance, as a share of its column's
 _PRECISION = 1e-8  # the rounding error that `minus` may leave, as a share of the variance
-_LARGEST = 1e140  # sums of its square are still finite
-_BREADTHS = (0.5, 2.0)  # of a narrow and a wide window of neighbours in rank
-_READINGS = 3 + len(_BREADTHS)
 _USUAL_WEIGHT = 0.6  # of all readings together: below 1, as columns tend to repeat each other
 
 
@@ -42,7 +49,7 @@ class Gaussian(Distribution[Floats]):
     bin_doublings: int = 0
 
     def gather(self, data: Floats, targets: Targets) -> Self:
-        ranks = Ranks().counting(bins_of(data), targets) if data.ndim == 1 else Ranks()
+        ranks = Ranks.of(data[None], targets)[0] if data.ndim == 1 else Ranks()
         return self._holding(Moments.of(_columns(data), targets), ranks)
 
     def plus(self, others: Sequence[Self]) -> Self:
@@ -85,48 +92,32 @@ class Gaussian(Distribution[Floats]):
         return _curves(self.moments)
 
     def log_likelihood(self, data: Floats, own: Floats | None = None) -> Floats:
-        values = _columns(data)
-        mine = None if own is None else own[:, :, None]
-        return log_density(values, *_curves(self._without(values[:, None], mine)))
+        values, moments = _columns(data), self.moments
+        if own is not None:
+            is_present = ~np.isnan(values)[:, None]
+            mine = own[:, :, None] * is_present, np.where(is_present, values[:, None], 0.0)
+            moments = moments.minus(Moments(*mine, np.zeros(1)))
+        return log_density(values, *_curves(moments))
 
     def usual_trust(self) -> Floats:
-        return np.full((1, _READINGS, 1), _USUAL_WEIGHT / _READINGS / UNIT)
+        return np.full((1, READINGS, 1), _USUAL_WEIGHT / READINGS / UNIT)
 
     def evidence(self, data: Floats, own: Floats | None = None) -> Evidence:
-        """Two readings of the bell curves and three of the ranks."""
-        is_present, bins = np.isfinite(data), bins_of(data) >> self.bin_doublings
-        mine = np.zeros((len(self.counts), len(data))) if own is None else own.T * is_present
-        order = bins.argsort()  # sorted values are looked up several times as fast
-        ranked = _rank_evidence(self._ranks.standing(bins[order], mine.take(order, axis=1).T))
-        back = np.empty_like(order)
-        back[order] = np.arange(len(order))
-        sums = np.stack([*self._bells(data, own), *(part.T.take(back, axis=1) for part in ranked)])
-        return Evidence((sums * (UNIT * is_present)).T, np.empty((len(data), 0)))
+        (sums,) = self._readings.evidence([data], own)
+        return Evidence(sums, np.empty((len(data), 0)))
 
     def weigh(self, data: Floats, trust: Trust, own: Floats | None = None) -> Floats:
-        if own is not None:
-            return super().weigh(data, trust, own)
-        # With nothing left out, the records in one bin have the same standing.
-        bins, which = np.unique(bins_of(data) >> self.bin_doublings, return_inverse=True)
-        ranked = _rank_evidence(self._ranks.standing(bins, np.zeros((1, len(self.counts)))))
-        (linear, tails), weights = self._bells(data, None), trust.shared * UNIT
-        scores: Floats = (np.stack(ranked).T @ weights[2:]).take(which, axis=1)
-        scores += weights[0] * linear + weights[1] * tails
-        scores *= np.isfinite(data)
-        return scores.T
+        return self._readings.weigh([data], trust.shared[None], own)
 
-    def _bells(self, data: Floats, own: Floats | None) -> tuple[Floats, Floats]:
-        """[label, record]: records take the place of columns, as a long last axis is quickest."""
-        values = _columns(data).T
-        moments = self._without(values, None if own is None else np.ascontiguousarray(own.T))
-        return _bell_evidence(_zeroed(values), moments)
+    @classmethod
+    def panel(cls, columns: dict[str, Self]) -> Panel:
+        return _Numbers(columns)
 
-    def _without(self, values: Floats, own: Floats | None) -> Moments:
-        if own is None:
-            return self.moments
-        return self.moments.minus(Moments(own * ~np.isnan(values), _zeroed(values), np.zeros(1)))
+    @lazy
+    def _readings(self) -> Readings:
+        return Readings([self.moments], [self._ranks])
 
-    @cached_property
+    @property
     def _ranks(self) -> Ranks:
         return Ranks(
             bins=self.bins,
@@ -147,6 +138,41 @@ class Gaussian(Distribution[Floats]):
         )
 
 
+@dataclass(frozen=True)
+class _Numbers(Panel):
+    """Columns of [record] numbers, worked through several at a time."""
+
+    columns: Mapping[str, Gaussian]
+
+    def gather(self, table: Table, targets: Targets) -> dict[str, Gaussian]:
+        names, gathered = list(self.columns), {}
+        for run in column_runs(len(names), len(targets.labels)):
+            values = np.array([table[name] for name in names[run]])
+            moments, ranks = Moments.of(_columns(values.T), targets), Ranks.of(values, targets)
+            for place, name in enumerate(names[run]):
+                mine = Moments(*(part[:, [place]] for part in vars(moments).values()))
+                gathered[name] = self.columns[name]._holding(mine, ranks[place])
+        return gathered
+
+    def evidence_among(self, table: Table, own: Floats, among: Indices) -> dict[str, Evidence]:
+        found = self._readings.evidence([table[name] for name in self.columns], own, among)
+        amounts = np.empty((len(own), 0))
+        return {
+            name: Evidence(sums, amounts) for name, sums in zip(self.columns, found, strict=True)
+        }
+
+    def weigh(
+        self, table: Table, trusts: Mapping[str, Trust], own: Floats | None
+    ) -> Iterator[Floats]:
+        weights = np.array([trusts[name].shared for name in self.columns])
+        yield self._readings.weigh([table[name] for name in self.columns], weights, own)
+
+    @lazy
+    def _readings(self) -> Readings:
+        columns = self.columns.values()
+        return Readings([column.moments for column in columns], [c._ranks for c in columns])
+
+
 def log_density(values: Floats, means: Floats, variances: Floats) -> Floats:
     """[record, label] sums over the columns, but for missing values and curves of no variance."""
     is_missing = np.isnan(values)[:, None]
@@ -163,11 +189,7 @@ def log_density(values: Floats, means: Floats, variances: Floats) -> Floats:
 
 def _columns(data: Floats) -> Floats:
     columns = data[:, None] if data.ndim == 1 else data
-    return np.where(np.isfinite(columns), columns.clip(-_LARGEST, _LARGEST), np.nan)
-
-
-def _zeroed(values: Floats) -> Floats:
-    return np.where(np.isnan(values), 0.0, values)
+    return np.where(np.isfinite(columns), bounded(columns), np.nan)
 
 
 def _curves(moments: Moments) -> tuple[Floats, Floats]:
@@ -177,30 +199,3 @@ def _curves(moments: Moments) -> tuple[Floats, Floats]:
     is_alone = (moments.counts < 1.5) & (moments.squares == 0)
     variances = np.where(is_alone, overall.variances, moments.variances)
     return means, np.maximum(variances, _FLOOR * overall.variances) * (overall.variances > 0)
-
-
-def _bell_evidence(values: Floats, moments: Moments) -> tuple[Floats, Floats]:
-    """With one variance for all labels, and with each one's own. No far value counts for much.
-
-    Everything is in the column's deviations, and a label's few examples are drawn to the usual.
-    """
-    overall = moments.overall()
-    deviation, counts = np.sqrt(overall.variances), moments.counts
-    with np.errstate(over="ignore"):
-        scores = ratio(values - overall.means, deviation).clip(-1e6, 1e6)
-    centres = ratio(moments.means - overall.means, deviation) * counts / (counts + 1)
-    squares = ratio(moments.squares, overall.variances)
-    pooled = (squares.sum(axis=-2, keepdims=True) + 2) / (overall.counts + 2)
-    variances = (squares + 4 * pooled) / (counts + 4)
-    linear = centres * (3 * np.tanh(scores / 3) - centres / 2) / (pooled + 0.1)
-    # Student's t, with four degrees of freedom.
-    tails = -2.5 * np.log1p((scores - centres) ** 2 / (4 * variances)) - np.log(variances) / 2
-    return linear, tails * (deviation > 0)
-
-
-def _rank_evidence(standing: Standing) -> list[Floats]:
-    """A trend with rank, and the labels of the neighbours in rank."""
-    quantile, centres = standing.quantile() - 0.5, standing.label_quantiles()
-    trend = 12 * centres * (quantile - centres / 2)  # quantiles have a variance of 1/12
-    neighbours = [lift(standing.nearest(breadth), standing.totals, 2.0) for breadth in _BREADTHS]
-    return [trend, *neighbours]

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, ranges, sums_at
+from textnb.arrays import Floats, Indices, ranges, run_starts, sums_at
 from textnb.bayes.distribution import Targets, renumbered
 
 # The ridge on weights suits text. Evidence in larger units lets a column's weights move further.
@@ -56,10 +56,23 @@ class Histogram:
         return table
 
     def _holding(self, bins: Indices, labels: Indices, counts: Floats, n_labels: int) -> Self:
-        cells, which = np.unique(bins * n_labels + labels, return_inverse=True)
-        sums = sums_at(which, counts, len(cells))
-        bins, labels = np.divmod(cells[sums > _DUST], n_labels)
-        return replace(self, bins=bins, labels=labels, counts=sums[sums > _DUST], n_labels=n_labels)
+        cells, order = sorted_with_order(bins * n_labels + labels)
+        starts = run_starts(cells.view(np.uint64))
+        sums = np.add.reduceat(counts.take(order), starts)
+        is_held = sums > _DUST
+        bins, labels = np.divmod(cells.take(starts[is_held]), n_labels)
+        return replace(self, bins=bins, labels=labels, counts=sums[is_held], n_labels=n_labels)
+
+
+def sorted_with_order(keys: Indices) -> tuple[Indices, Indices]:
+    """As a stable `argsort` gives them, but several times as fast if the keys leave bits spare."""
+    bits = len(keys).bit_length()
+    if int(np.abs(keys).max(initial=0)).bit_length() + bits > 62:
+        order = keys.argsort(kind="stable")
+        return keys[order], order
+    packed = keys << bits | np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, packed & ((1 << bits) - 1)
 
 
 def without(counts: Floats, own: Floats) -> Floats:

@@ -74,6 +74,11 @@ class Moments:
         return ratio(self.squares, self.counts)
 
 
+def bounded(values: Floats) -> Floats:
+    """Small enough for sums of their squares to be finite."""
+    return values.clip(-1e140, 1e140)
+
+
 def ratio(above: Floats, below: Floats) -> Floats:
     """0 where there is nothing to divide by."""
     quotients: Floats = above / np.where(below > 0, below, np.inf)
