@@ -57,7 +57,7 @@ class TableWriter:
     def _lay_out(self, columns: dict[str, list[str]], numeric: set[str]) -> bool:
         """Choose the widths, and say whether a new header is due."""
         self._needed = {
-            name: max(cell_len(name), self._needed.get(name, 0), *map(cell_len, cells))
+            name: max(_width_of(name), self._needed.get(name, 0), *map(_width_of, cells))
             for name, cells in columns.items()
         }
         elastic = [name for name in columns if name not in numeric and name not in _LABEL_COLUMNS]
@@ -162,18 +162,23 @@ def _fitted(needed: dict[str, int], elastic: list[str], width: int) -> dict[str,
     return widths
 
 
+def _width_of(text: str) -> int:
+    """In a terminal's cells, of text that is printable."""
+    return len(text) if text.isascii() else cell_len(text)
+
+
 def _padded(text: str, width: int, right: bool = False) -> str:
-    spare = width - cell_len(text)
+    spare = width - _width_of(text)
     if spare < 0:
-        return set_cell_size(text, width - 1) + "…"
+        return (text[: width - 1] if text.isascii() else set_cell_size(text, width - 1)) + "…"
     return " " * spare + text if right else text + " " * spare
 
 
 def _tail(text: str, width: int) -> str:
-    if cell_len(text) <= width:
+    if _width_of(text) <= width:
         return text
     text = text[-width:]
-    while cell_len(text) >= width:
+    while _width_of(text) >= width:
         text = text[1:]
     folder, slash, rest = text.partition("/")
     return "…" + (slash + rest if rest else folder + slash)  # a part of a folder's name says little
