@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from textnb.arrays import ranges, run_numbers
-from textnb.bayes import scorecard
+from textnb.bayes import compressed, scorecard
 from textnb.bayes.distribution import Targets, Trust
 from textnb.bayes.features import CLEAR, CLEAR_BITS, MAX_LABELS, numbered_keys
 from textnb.bayes.finder import Finder
@@ -82,3 +83,16 @@ def test_a_whole_scorecard_scores_as_the_evidence_does(n_labels, term_counts, mo
     assert_array_equal(*scores)
     gaps = scores[0] - ratios.evidence(unseen).weighed(trust)
     assert_allclose(gaps - gaps[:, :1], 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("records", [0, 1, 40])
+def test_a_product_with_full_and_thin_sparse_rows_is_the_dense_one(records, monkeypatch):
+    monkeypatch.setattr(compressed, "_CELLS_AT_ONCE", 50)
+    random = np.random.default_rng(4)
+    table = random.normal(size=(200, 60)) * (
+        random.random((200, 60)) < random.random((200, 1)) ** 6
+    )
+    counts = random.poisson(0.2, (records, 200)) * (np.arange(records) % 7 != 4)[:, None]
+    csc = sparse.csc_array(counts.astype(float))
+    matrix = compressed.Compressed(csc.data, csc.indices, csc.indptr, csc.shape)
+    assert_allclose(matrix @ sparse.csr_array(table), counts @ table, atol=1e-12)

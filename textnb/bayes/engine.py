@@ -108,5 +108,8 @@ def log_odds(scores: Floats, chosen: Indices) -> Floats:
     records = np.arange(len(scores))
     others = scores.copy()
     others[records, chosen] = -np.inf
-    odds: Floats = scores[records, chosen] - np.logaddexp.reduce(others, axis=1)
+    # `logaddexp` takes a logarithm for each label, but is fewer steps.
+    is_wide = scores.shape[1] > 4
+    rest = log_sum_exp(others)[:, 0] if is_wide else np.logaddexp.reduce(others, axis=1)
+    odds: Floats = scores[records, chosen] - rest
     return odds

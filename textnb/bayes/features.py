@@ -53,7 +53,9 @@ def numbered_keys(count: int) -> Keys:
 
 
 def kinds_of(keys: Keys) -> Indices:
-    return (keys.view(np.int64) >> CLEAR_BITS) & ((1 << KIND_BITS) - 1)
+    kinds = keys.view(np.int64) >> CLEAR_BITS
+    kinds &= (1 << KIND_BITS) - 1
+    return kinds
 
 
 def length_norms(lengths: Floats | Indices) -> Floats:

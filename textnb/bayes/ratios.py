@@ -212,7 +212,7 @@ def _scaled_sums(data: Features, scales: Floats, points: Matrix) -> Floats:
     # Strands are scaled and joined first: a row of labels for each would be too much.
     values, records = matrix.data * scales.take(matrix.indices), matrix.indices // data.strands
     joined = Compressed(values, records, matrix.indptr, (data.records, len(data.keys)))
-    return np.asarray((joined @ points).toarray())
+    return np.asarray(joined @ points)
 
 
 def _known_and_all(data: Features, is_known: Flags) -> tuple[Floats, Floats]:

@@ -15,10 +15,10 @@ from textnb.parallel import in_threads
 Weigh = Callable[[Cells], Floats]
 
 _FEW_LABELS = 5  # up to here, a whole card is no larger with its zeros than without
-# A whole card costs about as much as weighing a third of the model's cells batch by batch.
-# A job that has got to a tenth will probably go on.
-_WORTHWHILE_SHARE = 1 / 10
-_CALL_COST = 1000  # in keys: what weighing takes however few there are
+# A whole card costs about as much as weighing a fifth of the model's cells batch by batch.
+# A job that has got this far will probably go on.
+_WORTHWHILE_SHARE = 1 / 25
+_CALL_COST = 500  # in keys: what weighing takes however few there are
 
 
 class Scorecard:
