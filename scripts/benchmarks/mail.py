@@ -175,7 +175,7 @@ class Job(NamedTuple):
 
 
 CASES = {
-    "mbox": Case(2),
+    "mbox": Case(3),
     "maildir": Case(8, write_maildir),
     "attachments": Case(250, change=with_attachments),
 }

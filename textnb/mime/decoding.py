@@ -53,7 +53,7 @@ def _without_surrogates(text: str) -> str:
 def header_text(value: bytes, charset: bytes = b"") -> str:
     """A header's value on one line, RFC 2047 words decoded and raw bytes read as `charset`."""
     if value.find(b"=?") < 0:
-        return _on_one_line(value.decode() if value.isascii() else to_text(value, charset))
+        return " ".join((value.decode() if value.isascii() else to_text(value, charset)).split())
     plain, *words = _ENCODED_WORD.split(value)
     runs = [(plain, charset)]
     for own_charset, kind, encoded, plain in zip(*[iter(words)] * 4, strict=True):
@@ -64,11 +64,7 @@ def header_text(value: bytes, charset: bytes = b"") -> str:
         runs.append((data, own_charset))
         if plain:
             runs.append((plain, charset))
-    return _on_one_line("".join(to_text(*run) for run in runs))
-
-
-def _on_one_line(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join("".join(to_text(*run) for run in runs).split())
 
 
 def from_base64(encoded: bytes) -> bytes:

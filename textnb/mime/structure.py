@@ -1,4 +1,7 @@
-"""Split a message into headers and parts by slicing its bytes. Nothing here raises."""
+"""Split a message into headers and parts by slicing its bytes. Nothing here raises.
+
+Bytes are searched with `find`, since `in` first tries, and fails, to read them as a number.
+"""
 
 import binascii
 import re

@@ -58,9 +58,8 @@ class Labeller:
         ranked = self.counts.most_common()
         rows = Counter(dict(ranked[:MAX_TABLE_ROWS]))
         for decision, count in ranked[MAX_TABLE_ROWS:]:
-            rows[decision if decision.label == "spam" else decision._replace(name="(others)")] += (
-                count
-            )
+            row = decision if decision.label == "spam" else decision._replace(name="(others)")
+            rows[row] += count
         width = len(f"{max(rows.values()):,}")
         for (name, label), count in rows.items():
             outcome = "skipped" if label is None else label or "no label"

@@ -61,6 +61,7 @@ _NAMES = {
         doručená pošta, beérkező levelek, gelen kutusu, входящие, вхідні, εισερχόμενα, דואר נכנס,
         البريد الوارد, 收件箱, 收件匣, 受信トレイ, 받은편지함, hộp thư đến, kotak masuk""",
 }
+_ARCHIVES = {"archive", "archives", "archiv", "archivo", "archivio", "архив"}
 _WORD = re.compile(r"[^\W\d_]+")
 _IMAP_UTF7 = re.compile(r"&([A-Za-z0-9+,]{3,})?-")
 # Words that don't change what `spam-2024-backup` or `ham_train` holds.
@@ -103,14 +104,7 @@ def hinted_role(name: str) -> Role | None:
 
 
 def is_archive(name: str) -> bool:
-    return "".join(_words(name)) in (
-        "archive",
-        "archives",
-        "archiv",
-        "archivo",
-        "archivio",
-        "архив",
-    )
+    return "".join(_words(name)) in _ARCHIVES
 
 
 def from_imap(name: str) -> str:
