@@ -52,6 +52,8 @@ def test_the_rest_of_the_file_settles_a_doubt(parse):
     assert parse(["1,234"], ";") == [1.234]
     first, second = table_batches("a.csv", [{"x": ["1,5"]}, {"x": ["1,234"]}], ",")
     assert [*parse_numbers(first, "x"), *parse_numbers(second, "x")] == [1.5, 1.234]
+    first, second = table_batches("a.csv", [{"x": ["1.5"]}, {"x": ["1.234"]}], ";")
+    assert [*parse_numbers(first, "x"), *parse_numbers(second, "x")] == [1.5, 1.234]
 
 
 @pytest.mark.parametrize(("cell", "separator"), [("1,234", ","), ("1.234", ";")])

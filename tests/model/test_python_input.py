@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import textnb
+from textnb.model.python_input import as_batches
 
 TEXTS, STARS = ["good great", "bad awful", "nice good", "awful poor"], [5, 1, 4, 2]
 
@@ -51,3 +52,16 @@ def test_labels_that_look_alike_are_pointed_out(twin):
 def test_map_takes_an_accent_however_it_is_stored():
     model = textnb.train(TEXTS, ["café", "tea", "cafe\u0301", "tea"], map={"café": "coffee"})
     assert model.labels == ("coffee", "tea")
+
+
+def test_dicts_are_read_as_a_frame_of_them_is():
+    rows = [
+        {"a": 1, 2: "x", "c": True},
+        {"a": 2.0, "c": pd.NA, "d": [1, 2]},
+        {"a": np.float32("nan")},
+    ]
+    assert (
+        next(as_batches(rows)).columns == next(as_batches(pd.DataFrame(rows, dtype=object))).columns
+    )
+    with pytest.raises(textnb.TextnbError, match="a dict for every row"):
+        as_batches([*rows, "text"])

@@ -262,3 +262,12 @@ def test_rows_copied_from_a_file_keep_their_cells(tmp_path, name, written, cell,
     batches = sources.read([str(source)], sources.ReadOptions(encoding="utf-8"))
     _, *rows = read(save(tmp_path / f"out{suffix}", *batches))
     assert rows == [["a", cell, f"{source}:{n + 1}", "pos", "0.75", "-1.5"] for n in range(9000)]
+
+
+def test_json_lines_are_what_the_standard_library_writes(tmp_path):
+    batch = table(**{'100% "sure"': ['%s\t"é"\\']})
+    shares = (["5%", 'a"b'], np.array([[1e-7, 0.1]]))
+    path = save(tmp_path / "a.jsonl", batch, probabilities=shares, log_odds=[np.inf])
+    record = dict(zip(FIELDS, ["in.csv:1", "pos", 0.75, None], strict=True))
+    record |= {"probabilities": {"5%": 1e-7, 'a"b': 0.1}, '100% "sure"': '%s\t"é"\\'}
+    assert path.read_text("utf-8") == json.dumps(record, ensure_ascii=False) + "\n"

@@ -379,7 +379,7 @@ def test_a_wide_table_comes_in_batches_of_many_rows(save, monkeypatch):
     rows = [[f"x{n}" for n in range(120)], *([str(n % 10)] * 120 for n in range(2500))]
     path = save(as_csv(rows))
     assert table(path) == rows
-    assert len(list(read([str(path)]))) == 3
+    assert len(list(read([str(path)]))) == 5
 
 
 def test_only_rows_that_are_wholly_blank_or_the_header_are_skipped(save):
@@ -387,3 +387,19 @@ def test_only_rows_that_are_wholly_blank_or_the_header_are_skipped(save):
     header = [*HEADER, "n"]
     assert table(save(as_csv([header, *kept]))) == [header, *kept]
     assert table(save(as_csv([header, *kept, [" ", "", ""], header]))) == [header, *kept]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("is_array", [False, True])
+def test_json_records_are_the_same_however_blocks_cut_them(save, monkeypatch, is_array, indent):
+    monkeypatch.setattr(decoding, "BATCH_CHARACTERS", 150)
+    texts = [f"record {n}" + ["", "},", "\n", '"}]'][n % 7 % 4] for n in range(60)]
+    records = [json.dumps({"text": text, "ok": True}, indent=indent) for text in texts]
+    content = "[" + ",".join(records) + "]" if is_array else "\n".join(records)
+    for written in content, content.replace("\\n", "\n"):
+        assert table(save(written, "a.json"))[1:] == [[text, "true"] for text in texts]
+
+
+def test_a_json_record_with_a_comma_missing_is_not_mended(save):
+    with pytest.raises(TextnbError, match="line 2: not valid JSON"):
+        table(save('{"a": 1}\n{"a": 1\n"b": 2}\n{"a": 3}\n', "a.jsonl"))

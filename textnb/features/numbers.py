@@ -31,6 +31,7 @@ _DIGITS = {
     ",": re.compile(r"(?:\d*|(?!0)\d{1,3}(?:[.'’\s]\d{3})+)(?:,\d+)?"),
 }
 _PLAIN = re.compile(r"-?\d{1,40}(?:\.\d{1,40})?(?:e-?\d{1,3})?")
+_USUAL_DOUBT = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")  # spares the slower tests
 _OTHER_MARK = {".": ",", ",": "."}
 _SAMPLE_CELLS, _FEW_CELLS = 200, 8
 
@@ -51,14 +52,15 @@ def are_plain(cells: Iterable[str]) -> bool:
 
 def parse_numbers(batch: Batch, name: str) -> Floats:
     """A column as floats, NaN where missing."""
-    cells = batch.columns[name]
-    settled = batch.findings.get(f"decimal {name}") if isinstance(batch, TableBatch) else None
-    if (numbers := _quick_numbers(cells, settled)) is not None:
+    if (numbers := _quick_numbers(batch, name)) is not None:
         return numbers
+    cells = batch.columns[name]
     # Real columns repeat their values, so the careful way runs once per distinct cell.
     values = dict.fromkeys(cells, np.nan)
     written = [cell for cell in values if not is_missing_number(cell)]
     mark = _decimal_mark(batch, name, written)
+    if mark == "." and (numbers := _pointed_numbers(cells)) is not None:
+        return numbers
     for cell in written:
         values[cell] = _value(cell, mark)
         if not np.isfinite(values[cell]):
@@ -68,14 +70,27 @@ def parse_numbers(batch: Batch, name: str) -> Floats:
     return np.fromiter(map(values.__getitem__, cells), np.float64, len(cells))
 
 
-def _quick_numbers(cells: Sequence[str], settled_mark: str | None) -> Floats | None:
+def _quick_numbers(batch: Batch, name: str) -> Floats | None:
     """For numbers as programs write them."""
+    cells, finding = batch.columns[name], f"decimal {name}"
     if isinstance(cells, NumberCells) and not np.isinf(numbers := cells.floats()).any():
         return numbers
-    if settled_mark == "," and "." not in "".join(cells):
+    findings = batch.findings if isinstance(batch, TableBatch) else {}
+    if findings.get(finding) == "," and "." not in "".join(cells):
         return _plain_numbers([cell.replace(",", ".") for cell in cells])
-    if settled_mark != "." and _points_may_group(cells):
+    if findings.get(finding) == ".":
+        return _pointed_numbers(cells)
+    # `1.234` might be over a thousand, unless some point has other than three digits after it.
+    doubts = (len(_possible_marks(cell)) == 2 for cell in _unless_whole(cells) if "." in cell)
+    if (first_doubt := next(doubts, None)) and all(doubts):
         return None
+    pointed = _pointed_numbers(cells)
+    if pointed is not None and first_doubt is not None:
+        findings[finding] = "."
+    return pointed
+
+
+def _pointed_numbers(cells: Sequence[str]) -> Floats | None:
     if not isinstance(cells, WrittenCells):
         return _plain_numbers(cells)
     numbers = cells.floats()
@@ -94,12 +109,6 @@ def _plain_numbers(cells: Sequence[str]) -> Floats | None:
     return None
 
 
-def _points_may_group(cells: Sequence[str]) -> bool:
-    """Whether `1.234` might be over a thousand: when every point has three digits after it."""
-    doubts = (len(_possible_marks(cell)) == 2 for cell in _unless_whole(cells) if "." in cell)
-    return next(doubts, False) and all(doubts)
-
-
 def _unless_whole(cells: Sequence[str]) -> Iterator[str]:
     """The cells that may hold a point, of which the first few are usually all that is read."""
     if isinstance(cells, WrittenCells):
@@ -115,6 +124,8 @@ def _parts(cell: str) -> re.Match[str] | None:
 
 
 def _possible_marks(cell: str) -> list[str]:
+    if _USUAL_DOUBT.fullmatch(cell):
+        return list(_DIGITS)
     parts = _parts(cell)
     return [mark for mark, digits in _DIGITS.items() if parts and digits.fullmatch(parts["digits"])]
 
@@ -131,11 +142,10 @@ def _decimal_mark(batch: Batch, name: str, written: Collection[str]) -> str:
     if not doubtful:
         return "."
     seen = "," if "," in doubtful[0] else "."
-    neighbours = (cell for cells in batch.columns.values() for cell in cells[:_SAMPLE_CELLS])
     mark = (
         _proven_mark(doubtful)
         or table.findings.get(f"decimal {name}")
-        or _proven_mark(neighbours)
+        or _neighbours_mark(batch, table.findings)
         or _mark_by_habit(seen, doubtful, written, table.separator)
         # Spreadsheets separate by semicolons where the comma is the decimal mark.
         or (seen if seen == "," and table.separator == ";" else None)
@@ -147,6 +157,14 @@ def _decimal_mark(batch: Batch, name: str, written: Collection[str]) -> str:
         raise _error(batch, name, cell, f"could be {readings}; {fix}")
     table.findings[f"decimal {name}"] = mark
     return mark
+
+
+def _neighbours_mark(batch: Batch, findings: dict[str, str]) -> str:
+    """The mark that the start of all columns proves, if any. Each of them may ask for it."""
+    if (finding := f"mark at {batch.sources[0]}") not in findings:
+        neighbours = (cell for cells in batch.columns.values() for cell in cells[:_SAMPLE_CELLS])
+        findings[finding] = _proven_mark(neighbours) or ""
+    return findings[finding]
 
 
 def _mark_by_habit(

@@ -1,9 +1,10 @@
 """Scores as the fields that users see."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, cast
 
 import numpy as np
@@ -75,9 +76,18 @@ class Predictions:
             columns["verdict"] = np.where(confidence < min_confidence, UNSURE, verdicts).tolist()
         return columns
 
-    def records(self, min_confidence: float = 0.0) -> list[dict[str, Any]]:
+    def fields(self, min_confidence: float = 0.0) -> dict[str, Iterable[Any]]:
+        """The columns as the library gives them."""
         columns = self.columns(min_confidence)
-        rows = columns["probabilities"][1].tolist()
-        columns["probabilities"] = [dict(zip(self.labels, row, strict=True)) for row in rows]
+        shares = zip(*columns["probabilities"][1].T.tolist(), strict=True)
+        columns["probabilities"] = _dicts(self.labels, shares)
         columns["log_odds"] = [x if math.isfinite(x) else None for x in columns["log_odds"]]
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return columns
+
+    def records(self, min_confidence: float = 0.0) -> list[dict[str, Any]]:
+        fields = self.fields(min_confidence)
+        return _dicts(tuple(fields), zip(*fields.values(), strict=True))
+
+
+def _dicts(keys: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
+    return list(map(dict, map(zip, repeat(keys), rows)))

@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from textnb.errors import Notify, TextnbError, ignore
 from textnb.sources import ReadOptions, from_frame, read
 from textnb.sources.batches import Numbered
 from textnb.sources.cells import as_cell
+from textnb.sources.frames import from_columns
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch
 
 _NO_MORE = object()
@@ -36,28 +37,31 @@ def as_batches(
     """A string is a text, a `Path` is an input as on the command line, and a dict is a row,
     or a table if all its values are columns."""
     if isinstance(data, dict) and data and all(map(is_several, data.values())):
-        data = _frame_of_columns(data)
-    elif isinstance(data, dict) or not is_several(data):
-        data, labels = [data], labels if labels is None or is_several(labels) else [labels]
-    first = data[0] if isinstance(data, list | tuple) and data else None
-    if isinstance(first, os.PathLike):
-        batches = read([os.fspath(path) for path in data], options or ReadOptions(), notify)
-    elif isinstance(first, dict):
-        import pandas as pd
-
-        batches = from_frame(pd.DataFrame(data, dtype=object))
+        batches = _column_batches(data)
     else:
-        batches = from_frame(data) if is_pandas(data) else _text_batches(data)
+        if isinstance(data, dict) or not is_several(data):
+            data, labels = [data], labels if labels is None or is_several(labels) else [labels]
+        batches = _record_batches(data, options or ReadOptions(), notify)
     return batches if labels is None else _labelled(batches, labels)
 
 
-def _frame_of_columns(columns: dict[Any, Any]) -> Any:
-    import pandas as pd
+def _record_batches(data: Any, options: ReadOptions, notify: Notify) -> Iterator[Batch]:
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    if isinstance(first, os.PathLike):
+        return read([os.fspath(path) for path in data], options, notify)
+    if isinstance(first, dict):
+        if not all(isinstance(row, Mapping) for row in data):
+            raise TextnbError("the list mixes dicts with other things; give a dict for every row")
+        names = dict.fromkeys(chain.from_iterable(data))
+        return _column_batches({name: [row.get(name) for row in data] for name in names})
+    return from_frame(data) if is_pandas(data) else _text_batches(data)
 
-    cells = {name: list(column) for name, column in columns.items()}
+
+def _column_batches(columns: dict[Any, Iterable[Any]]) -> Iterator[Batch]:
+    cells = {name: _as_cells(column) for name, column in columns.items()}
     if len(set(map(len, cells.values()))) > 1:
         raise TextnbError("the dict's columns differ in length; give each a cell for every row")
-    return pd.DataFrame(cells, dtype=object)
+    return from_columns(cells)
 
 
 def _text_batches(texts: Iterable[Any]) -> Iterator[Batch]:
@@ -88,7 +92,13 @@ def _as_text(value: Any, number: int) -> str:
     return _as_cell(value)
 
 
+def _as_cells(values: Iterable[Any]) -> list[str]:
+    return [value if type(value) is str else _as_cell(value) for value in values]
+
+
 def _as_cell(value: Any) -> str:
+    if isinstance(value, float | int | np.ndarray):
+        return as_cell(value)
     is_missing = "pandas" in sys.modules and sys.modules["pandas"].isna(value) is True
     return "" if is_missing or value != value else as_cell(value)
 
@@ -102,7 +112,7 @@ def _labelled(batches: Iterable[Batch], labels: Iterable[Any]) -> Iterator[Batch
         labels = np.asarray(labels, object).ravel()
     labels = iter(labels)
     for batch in batches:
-        mine = [x if type(x) is str else _as_cell(x) for x in islice(labels, len(batch))]
+        mine = _as_cells(islice(labels, len(batch)))
         if len(mine) < len(batch):
             raise TextnbError(f"{batch.sources[len(mine)]}: the labels ran out; give one for each")
         yield replace(batch, labels=mine)

@@ -1,11 +1,12 @@
 """JSON Lines, and a JSON array with a record on each line."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from json.encoder import encode_basestring
 from typing import Any, BinaryIO
 
 from textnb.output.escaping import UNPRINTABLE, utf8
-from textnb.output.rows import Rows, finite, plain, renamed
+from textnb.output.rows import Rows, finite, renamed
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -18,7 +19,7 @@ class JsonWriter:
         self._terminal = file.isatty()
 
     def write(self, rows: Rows) -> None:
-        lines = [utf8(self._escaped(_encode(record))) for record in _records(rows)]
+        lines = [utf8(self._escaped(line)) for line in _lines(rows)]
         if not lines:
             return
         if self._array:
@@ -38,12 +39,28 @@ class JsonWriter:
         return line
 
 
-def _records(rows: Rows) -> Iterator[dict[str, Any]]:
-    """Results keep their names, which programs rely on, so here a table's columns give way."""
-    results = {name: finite(cells) for name, cells in rows.results.items()}
+def _lines(rows: Rows) -> Iterator[str]:
+    """Results keep their names, which programs rely on, so here a table's columns give way.
+
+    Values are encoded a column at a time, which is several times as fast as a record at a time.
+    """
+    results = {name: _encoded(finite(cells)) for name, cells in rows.results.items()}
     if rows.probabilities is not None:
-        labels, probabilities = map(plain, rows.probabilities)
-        results["probabilities"] = [dict(zip(labels, row, strict=True)) for row in probabilities]
-    names = [*results, *renamed(rows.inputs, results, "input_")]
-    for values in zip(*results.values(), *rows.inputs.values(), strict=True):
-        yield dict(zip(names, values, strict=True))
+        labels, probabilities = rows.probabilities
+        by_record = zip(*probabilities.T.tolist(), strict=True)
+        results["probabilities"] = map(_template(labels).__mod__, by_record)
+    template = _template([*results, *renamed(rows.inputs, results, "input_")])
+    inputs = (map(encode_basestring, cells) for cells in rows.inputs.values())
+    return map(template.__mod__, zip(*results.values(), *inputs, strict=True))
+
+
+def _template(names: Iterable[str]) -> str:
+    fields = (encode_basestring(name).replace("%", "%%") + ": %s" for name in names)
+    return "{" + ", ".join(fields) + "}"
+
+
+def _encoded(cells: list[Any]) -> Iterable[str]:
+    kinds = set(map(type, cells))
+    return map(
+        encode_basestring if kinds == {str} else repr if kinds == {float} else _encode, cells
+    )

@@ -40,7 +40,10 @@ class ParquetWriter:
         with pq.ParquetWriter(self._file, schema) as writer:
             for block in self._spool:
                 inputs, results = header.align(block)
-                arrays = list(map(_array, inputs + results, types))
+                arrays = [
+                    *map(_input_array, inputs, types),
+                    *map(_array, results, types[len(inputs) :]),
+                ]
                 writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
 
 
@@ -53,10 +56,14 @@ def _arrow_type(types: set[type]) -> Any:
     return pa.int64() if present == {int} else pa.float64()
 
 
-def _array(cells: list[Any], arrow_type: Any) -> Any:
-    values: list[Any]
+def _input_array(cells: list[str], arrow_type: Any) -> Any:
     if arrow_type == pa.string():
-        values = [None if cell is None else utf8(str(cell)) for cell in cells]
-    else:
-        values = [exact_number(cell) if isinstance(cell, str) else cell for cell in cells]
-    return pa.array(values, arrow_type)
+        return _array(cells, arrow_type)
+    return pa.array([cell or None for cell in cells], pa.string()).cast(arrow_type)
+
+
+def _array(cells: list[Any], arrow_type: Any) -> Any:
+    try:
+        return pa.array(cells, arrow_type)
+    except (UnicodeEncodeError, pa.ArrowTypeError):  # a file's odd name, or numbers among words
+        return pa.array([None if cell is None else utf8(str(cell)) for cell in cells], arrow_type)

@@ -67,6 +67,12 @@ class NumberCells(LazyCells):
         return list(map(as_cell, self._numbers.tolist()))
 
 
+def as_cells(values: list[Any]) -> list[str]:
+    if set(map(type, values)) <= {str, type(None)}:
+        return [value or "" for value in values]
+    return list(map(as_cell, values))
+
+
 def as_cell(value: object) -> str:
     if isinstance(value, str):
         return value

@@ -13,7 +13,8 @@ from textnb.sources.regular_rows import split_regular
 
 _QUOTE_FIX = 'close the quote, and write a quote inside a cell twice ("")'
 # Each column of each batch has a fixed cost, so a wide table's blocks are joined up to a point.
-_MANY_COLUMNS, _WIDE_ROWS, _WIDE_CELLS = 100, 1000, 2_000_000
+_MANY_COLUMNS, _WIDE_ROWS, _WIDE_CELLS = 100, 400, 2_000_000
+_FIRST_WIDE_ROWS = 1000  # the columns' kinds are judged by these
 
 
 def row_chunks(path: str, blocks: Iterable[bytes], dialect: Dialect) -> Iterator[Sequence[Row]]:
@@ -25,22 +26,25 @@ def row_chunks(path: str, blocks: Iterable[bytes], dialect: Dialect) -> Iterator
         if block and len(pending) < max(2 * unfinished, wanted):
             continue
         rows, size, lines = split_regular(pending, dialect) or _parse(path, line, pending, dialect)
-        wanted = _wanted_bytes(rows, size)
-        if block and len(pending) < wanted:
+        if (
+            block
+            and line == 1
+            and len(pending) < (wanted := _wanted_bytes(rows, size, _FIRST_WIDE_ROWS))
+        ):
             continue
         pending, line = pending[size:], line + lines
-        unfinished = len(pending)
+        unfinished, wanted = len(pending), _wanted_bytes(rows, size, _WIDE_ROWS)
         check_encoded_size(pending, f"{path}, line {line}", "a row", _QUOTE_FIX)
         yield rows
     if pending:
         raise TextnbError(f"{path}, line {line}: a quote opens and never closes; {_QUOTE_FIX}")
 
 
-def _wanted_bytes(rows: Sequence[Row], size: int) -> int:
+def _wanted_bytes(rows: Sequence[Row], size: int, count: int) -> int:
     """How much of a table to take at a time, if it is wide."""
     if not rows or (width := len(rows[-1])) < _MANY_COLUMNS:
         return 0
-    return size * min(_WIDE_ROWS, _WIDE_CELLS // width) // len(rows)
+    return size * min(count, _WIDE_CELLS // width) // len(rows)
 
 
 def _parse(path: str, line: int, data: bytes, dialect: Dialect) -> tuple[Sequence[Row], int, int]:

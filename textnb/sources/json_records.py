@@ -3,21 +3,24 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any
 
 from textnb.errors import TextnbError
 from textnb.sources import limits
-from textnb.sources.cells import as_cell
+from textnb.sources.cells import as_cells
 from textnb.sources.decoding import check_size
 
-# Numbers stay as written. Scrapers leave raw tabs and newlines in strings, hence not strict.
-_DECODER = json.JSONDecoder(
+# Numbers stay as written.
+_decoder = partial(
+    json.JSONDecoder,
     parse_int=str,
     parse_float=str,
     parse_constant=lambda name: name.replace("NaN", ""),
-    strict=False,
 )
+_STRICT, _LENIENT = _decoder(), _decoder(strict=False)  # scrapers leave raw newlines in strings
 _START = re.compile(r'\s*(\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\s*\[\s*"(?:[^"\\\n]|\\.)*"\s*,\s*"')
 _GAP = re.compile(r"[\s,\ufeff\x1e]*")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -40,12 +43,12 @@ def json_columns(
     chunks = _Scanner(path).chunks(blocks)
     try:
         for values, has_surrogates in _unwrapped(chunks) if earlier_keys is None else chunks:
-            records = [_flat(value) for value in values]
+            records = list(map(_flat, values)) if _are_nested(values) else values
             names.update(dict.fromkeys(chain.from_iterable(records)))
             if len(names) > limits.COLUMNS:
                 raise TextnbError(f"{path}: over {limits.COLUMNS:,} keys; give a list of records")
             columns = {
-                name: list(map(dict.get, records, repeat(name), repeat("")))
+                name: _cells(list(map(dict.get, records, repeat(name))))
                 for name in names or ["text"]
             }
             yield _without_surrogates(columns) if has_surrogates else columns
@@ -88,8 +91,12 @@ class _Scanner:
                 self._in_array = not self._in_array
                 position += 1
                 continue
+            if not values:
+                values, position = self._run_of_objects(text, position)
+                if values:
+                    continue
             try:
-                value, end = _DECODER.raw_decode(text, position)
+                value, end = _LENIENT.raw_decode(text, position)
             except json.JSONDecodeError as error:
                 is_cut = "Unterminated" in error.msg or error.pos > len(text) - _LONGEST_TOKEN
                 if is_cut and not is_last:
@@ -99,6 +106,17 @@ class _Scanner:
                 raise self._error(text, position, "a record must be a JSON object or string")
             values.append(value)
             position = end
+
+    def _run_of_objects(self, text: str, start: int) -> tuple[list[Any], int]:
+        """Nearly all of a tidy block's records in one call, and where they end; or else none."""
+        end = max(start, text.rfind("},") + 1 if self._in_array else text.rfind("\n"))
+        run = text[start:end] if self._in_array else text[start:end].replace("\n", ",\n")
+        with suppress(json.JSONDecodeError):
+            values = _STRICT.decode(f"[{run}]")
+            is_tidy = self._in_array or len(values) == len(run) - (end - start) + 1
+            if is_tidy and set(map(type, values)) == {dict}:
+                return values, end
+        return [], start
 
     def _error(self, text: str, position: int, cause: str) -> TextnbError:
         line = self._line + text.count("\n", 0, position)
@@ -130,19 +148,29 @@ def _records_within(whole: dict[str, Any]) -> list[Any]:
     return [whole]
 
 
-def _flat(record: Any, prefix: str = "") -> dict[str, str]:
+def _are_nested(values: list[Any]) -> bool:
+    if set(map(type, values)) != {dict}:
+        return True
+    return dict in set(map(type, chain.from_iterable(map(dict.values, values))))
+
+
+def _flat(record: Any, prefix: str = "") -> dict[str, Any]:
     """`{"user": {"age": 3}}` has the column `user.age`; a bare string is a text."""
     if isinstance(record, str):
         return {"text": record}
-    flat: dict[str, str] = {}
+    flat = {}
     for key, value in record.items():
-        if isinstance(value, str):
-            flat[prefix + key] = value
-        elif isinstance(value, dict):
+        if isinstance(value, dict):
             flat.update(_flat(value, f"{prefix}{key}."))
         else:
-            flat[prefix + key] = str(value).lower() if isinstance(value, bool) else as_cell(value)
+            flat[prefix + key] = value
     return flat
+
+
+def _cells(values: list[Any]) -> list[str]:
+    if bool in set(map(type, values)):
+        values = [str(value).lower() if isinstance(value, bool) else value for value in values]
+    return as_cells(values)
 
 
 def _without_surrogates(columns: dict[str, list[str]]) -> dict[str, list[str]]:

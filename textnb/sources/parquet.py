@@ -1,9 +1,12 @@
 """Parquet files, through the `parquet` extra."""
 
 from collections.abc import Iterator
+from typing import Any, cast
+
+import numpy as np
 
 from textnb.errors import missing_extra
-from textnb.sources.cells import as_cell
+from textnb.sources.cells import NumberCells, as_cells
 from textnb.sources.entries import Entry, reading
 from textnb.sources.headers import distinct_names
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS
@@ -20,6 +23,18 @@ def parquet_columns(entry: Entry) -> Iterator[dict[str, list[str]]]:
             step = max(1, len(rows) * BATCH_CHARACTERS // (rows.nbytes + 1))
             for start in range(0, len(rows), step):
                 yield {
-                    name: list(map(as_cell, column.to_pylist()))
+                    name: _cells(column)
                     for name, column in zip(names, rows.slice(start, step).columns, strict=True)
                 }
+
+
+def _cells(column: Any) -> list[str]:
+    from pyarrow import types
+
+    values = column.to_pylist()  # `to_numpy` would import pandas
+    if types.is_floating(column.type):
+        return cast(list[str], NumberCells(np.array(values, np.float64)))
+    # Among integers a null would make floats of them all, and round the long ones.
+    if types.is_integer(column.type) and not column.null_count:
+        return cast(list[str], NumberCells(np.array(values, str(column.type))))
+    return as_cells(values)

@@ -129,6 +129,13 @@ class RegularRows(Sequence[Row]):
         return [cast(list[str], WrittenCells(self.layout, self.rows, n)) for n in range(width)]
 
 
+def cells_at(cells: Sequence[str], rows: list[int]) -> list[str]:
+    """Some of a column's cells, without making strings of the rest."""
+    if isinstance(cells, WrittenCells):
+        return cells.at(np.array(rows, np.intp))
+    return [cells[row] for row in rows]
+
+
 def written_lines(columns: Sequence[Sequence[str]], separator: str) -> list[bytes] | None:
     """The rows as they were read, if they are just these columns and fit to be copied."""
     if not columns or not isinstance(first := columns[0], WrittenCells):

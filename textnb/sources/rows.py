@@ -1,13 +1,13 @@
 """Rows of a CSV file or a sheet to named columns, losing none without a word."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, repeat
+from itertools import chain
 
 from textnb.errors import Notify, TextnbError
 from textnb.sources import limits
 from textnb.sources.headers import SAMPLE_ROWS, Row, distinct_names, find_header, is_blank
 from textnb.sources.names import is_familiar
-from textnb.sources.regular_rows import RegularRows
+from textnb.sources.regular_rows import RegularRows, cells_at
 
 
 def named_columns(
@@ -67,13 +67,14 @@ class _Grid:
 
     def _may_skip_rows(self, columns: list[list[str]]) -> bool:
         """Whether a row may be blank or the header. The first column or two nearly always tell."""
-        suspects: Sequence[int] = range(len(columns[0]))
-        for cells, name in zip(columns, self._header or repeat(""), strict=False):
-            stripped, name = list(map(str.strip, cells)), name.strip()
-            if all(stripped) and name not in stripped:
-                return False
-            suspects = [row for row in suspects if stripped[row] in ("", name)]
-            if not suspects:
+        names = [name.strip() for name in self._header or [""] * self._width]
+        first = list(map(str.strip, columns[0]))
+        if all(first) and names[0] not in first:
+            return False
+        suspects = [row for row, cell in enumerate(first) if cell in ("", names[0])]
+        for cells, name in zip(columns[1:], names[1:], strict=True):
+            found = zip(suspects, cells_at(cells, suspects), strict=True)
+            if not (suspects := [row for row, cell in found if cell.strip() in ("", name)]):
                 return False
         return True
 
