@@ -21,6 +21,7 @@ from textnb.parallel import in_threads
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch
 
 _BLOCK_SCORES = 2_000_000  # records times labels
+_BLOCK_CHARACTERS = BATCH_CHARACTERS // 2  # as fast as whole batches, in half the memory
 
 Labelled = tuple[Batch, Indices, Examples]  # the places of its labelled records, and those records
 
@@ -92,7 +93,7 @@ class Dataset:
         return np.concatenate(list(in_threads(state.scores, records)))
 
     def blocks(
-        self, rows: Indices, records: int = BATCH_RECORDS, characters: int = BATCH_CHARACTERS
+        self, rows: Indices, records: int = BATCH_RECORDS, characters: int = _BLOCK_CHARACTERS
     ) -> list[Indices]:
         """The rows, in runs of about a batch's size."""
         runs = blocks(self.sizes[rows], characters, min(records, BATCH_RECORDS))
