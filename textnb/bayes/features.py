@@ -77,7 +77,7 @@ def label_table(
 
         starts = np.bincount(rows + 1, minlength=shape[0] + 1).cumsum(dtype=np.int32)
         return sparse.csr_array((values, labels.astype(np.int32), starts), shape=shape)
-    table = np.zeros(shape)
+    table = np.zeros(shape, values.dtype)
     table.ravel()[rows * shape[1] + labels] = values
     return table
 

@@ -67,7 +67,7 @@ def _whole_card(tally: Tally, weigh: Weigh) -> tuple[NDArray[np.uint32], Matrix]
     """
     n_kinds, n_labels = tally.totals.shape
     shared = np.arange(n_kinds * n_labels)
-    kind_keys = (np.arange(-1, len(shared)) // n_labels << CLEAR_BITS).astype(np.uint64)
+    kind_keys = (np.append(0, shared) // n_labels << CLEAR_BITS).astype(np.uint64)
     once = Cells(kind_keys, shared + 1, shared % n_labels, np.ones(len(shared)), n_labels)
     rows = np.empty(len(tally.cells), np.uint32)
 
