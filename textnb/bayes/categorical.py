@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import repeat
 from typing import Self
 
@@ -11,6 +10,7 @@ import numpy as np
 from textnb.arrays import Floats, Indices
 from textnb.bayes.distribution import Distribution, Evidence, Targets
 from textnb.bayes.histogram import UNIT, Histogram, lift, without
+from textnb.parallel import lazy
 
 _STRENGTHS = (2.0, 16.0)  # of the belief that a category says nothing, in examples
 _USUAL_WEIGHT = 0.8  # of all strengths together
@@ -72,7 +72,7 @@ class Categorical(Histogram, Distribution[Sequence[str]]):
         own = own * counts.any(axis=1, keepdims=True)
         return without(counts, own), without(self.totals, own)
 
-    @cached_property
+    @lazy
     def _positions(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.categories)}
 

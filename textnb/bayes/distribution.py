@@ -114,11 +114,11 @@ class Distribution(ABC, Generic[Data]):
         return Panel(columns)
 
 
-@dataclass(frozen=True)
 class Panel:
     """Columns of one class, which may have a quicker way to answer together than one by one."""
 
-    columns: Mapping[str, Distribution[Any]]
+    def __init__(self, columns: Mapping[str, Distribution[Any]]) -> None:
+        self.columns = columns
 
     def gather(self, table: Table, targets: Targets) -> Mapping[str, Distribution[Any]]:
         return {name: column.gather(table[name], targets) for name, column in self.columns.items()}

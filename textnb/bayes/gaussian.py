@@ -138,7 +138,6 @@ class Gaussian(Distribution[Floats]):
         )
 
 
-@dataclass(frozen=True)
 class _Numbers(Panel):
     """Columns of [record] numbers, worked through several at a time."""
 
@@ -150,7 +149,7 @@ class _Numbers(Panel):
             values = np.array([table[name] for name in names[run]])
             moments, ranks = Moments.of(_columns(values.T), targets), Ranks.of(values, targets)
             for place, name in enumerate(names[run]):
-                mine = Moments(*(part[:, [place]] for part in vars(moments).values()))
+                mine = Moments(*(part[:, place, None] for part in vars(moments).values()))
                 gathered[name] = self.columns[name]._holding(mine, ranks[place])
         return gathered
 

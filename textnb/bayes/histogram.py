@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices, ranges, run_starts, sums_at
 from textnb.bayes.distribution import Targets, renumbered
+from textnb.parallel import lazy
 
 # The ridge on weights suits text. Evidence in larger units lets a column's weights move further.
 UNIT = 5.0
@@ -42,7 +42,7 @@ class Histogram:
         labels = renumbered(self.labels, old, self.n_labels)
         return self._holding(self.bins, labels, self.counts * (labels >= 0), len(old))
 
-    @cached_property
+    @lazy
     def totals(self) -> Floats:
         """By label."""
         return sums_at(self.labels, self.counts, self.n_labels)

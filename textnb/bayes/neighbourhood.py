@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from textnb.arrays import Flags, Floats, Indices, sums_at
 from textnb.bayes.distribution import Distribution, Targets, renumbered
 from textnb.bayes.histogram import without
+from textnb.parallel import lazy
 
 _PAIRS = 1 << 20  # of a record and a neighbour, held at a time
 _SLACK = 1 + 1e-9  # a point on the circle is inside, however its distance was rounded
@@ -95,7 +95,7 @@ class Neighbourhood(Distribution[Floats]):
         examples = np.flatnonzero(np.isfinite(self.points[:, columns]).all(axis=1))
         return KDTree(self.points[examples][:, columns]), examples
 
-    @cached_property
+    @lazy
     def _whole_tree(self) -> tuple[Any, Indices]:
         return self._tree(np.ones(self.size, np.bool_))
 

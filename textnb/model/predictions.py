@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import repeat
 from typing import Any, cast
 
@@ -17,6 +16,7 @@ from textnb.model.records import Records
 from textnb.model.schema import MailAsText
 from textnb.model.state import State
 from textnb.model.verdicts import UNSURE
+from textnb.parallel import lazy
 
 _SAMPLED_RECORDS = 24  # of a batch, in looking for unknown words
 
@@ -44,7 +44,7 @@ class Predictions:
         """How many of those the model never met."""
         return int(self._is_unknown.sum())
 
-    @cached_property
+    @lazy
     def _is_unknown(self) -> Flags:
         count = len(self.inputs)
         sample = self.inputs.take(np.arange(0, count, count // _SAMPLED_RECORDS + 1))

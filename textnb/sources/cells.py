@@ -3,13 +3,13 @@
 import datetime
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textnb.arrays import Floats
+from textnb.parallel import lazy
 
 
 class LazyCells(Sequence[str]):
@@ -43,7 +43,7 @@ class LazyCells(Sequence[str]):
     @abstractmethod
     def _spelled_out(self) -> list[str]: ...
 
-    @cached_property
+    @lazy
     def _cells(self) -> list[str]:
         return self._spelled_out()
 

@@ -26,11 +26,8 @@ def row_chunks(path: str, blocks: Iterable[bytes], dialect: Dialect) -> Iterator
         if block and len(pending) < max(2 * unfinished, wanted):
             continue
         rows, size, lines = split_regular(pending, dialect) or _parse(path, line, pending, dialect)
-        if (
-            block
-            and line == 1
-            and len(pending) < (wanted := _wanted_bytes(rows, size, _FIRST_WIDE_ROWS))
-        ):
+        wanted = _wanted_bytes(rows, size, _FIRST_WIDE_ROWS)
+        if block and line == 1 and len(pending) < wanted:
             continue
         pending, line = pending[size:], line + lines
         unfinished, wanted = len(pending), _wanted_bytes(rows, size, _WIDE_ROWS)

@@ -7,12 +7,12 @@ and rows that are copied to the results never need. Anything irregular is left t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, cast, overload
 
 import numpy as np
 
 from textnb.arrays import Bytes, Flags, Floats, Indices, ranges
+from textnb.parallel import lazy
 from textnb.sources.cells import LazyCells
 from textnb.sources.dialects import Dialect
 from textnb.sources.headers import Row
@@ -23,7 +23,7 @@ _QUOTE, _LF, _CR = b'"\n\r'
 _MANY_CELLS, _SHORT_CELL_BYTES = 100, 12
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class _Layout:
     """Where the rows and the cells lie in a block of UTF-8."""
 
@@ -48,14 +48,14 @@ class _Layout:
         spans = zip(self.line_starts[rows].tolist(), self.line_ends[rows].tolist(), strict=True)
         return [self.written[start:end] for start, end in spans]
 
-    @cached_property
+    @lazy
     def numerals(self) -> tuple[Floats, Flags]:
         """For all columns at once, since a wide table's are too short to be worth a pass each."""
         codes = np.frombuffer(self.content, np.uint8)
         values, is_whole = read_numerals(codes, self.starts.ravel(), self.ends.ravel())
         return values.reshape(self.starts.shape), is_whole.reshape(self.starts.shape)
 
-    @cached_property
+    @lazy
     def is_standard(self) -> bool:
         """Whether it is undamaged, and quoted as RFC 4180 says."""
         try:
@@ -77,7 +77,7 @@ def _run(rows: slice, index: slice) -> slice:
     return slice(run.start, max(run.start, run.stop))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class WrittenCells(LazyCells):
     """A column of regular rows."""
 
@@ -105,7 +105,7 @@ class WrittenCells(LazyCells):
         return self.layout.cells(self.rows, self.column)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class RegularRows(Sequence[Row]):
     """Rows of one width."""
 
