@@ -162,3 +162,13 @@ def test_a_folders_files_are_read_whole_and_counted(tmp_path, size):
     ]
     assert found == ("a.TXT", ".txt", content[:HEAD_BYTES], content)
     assert sum(sizes) == size
+
+
+def test_messages_named_one_by_one_share_a_batch(tmp_path):
+    raws = [b"From: a@b\nSubject: %d\n\nHello\n" % number for number in range(3)]
+    paths = [tmp_path / f"{number}.eml" for number in range(3)]
+    for path, raw in zip(paths, raws, strict=True):
+        path.write_bytes(raw)
+    [batch] = read([f"spam={paths[0]}", *map(str, paths[1:])])
+    assert [message.raw for message in batch.messages] == raws
+    assert (batch.sources, batch.labels) == (list(map(str, paths)), ["spam", "", ""])
