@@ -139,12 +139,14 @@ class Gaussian(Distribution[Floats]):
 
 
 class _Numbers(Panel):
-    """Columns of [record] numbers, worked through several at a time."""
+    """Columns of numbers, worked through several at a time."""
 
     columns: Mapping[str, Gaussian]
 
-    def gather(self, table: Table, targets: Targets) -> dict[str, Gaussian]:
+    def gather(self, table: Table, targets: Targets) -> Mapping[str, Distribution[Floats]]:
         names, gathered = list(self.columns), {}
+        if any(table[name].ndim > 1 for name in names):
+            return super().gather(table, targets)
         for run in column_runs(len(names), len(targets.labels)):
             values = np.array([table[name] for name in names[run]])
             moments, ranks = Moments.of(_columns(values.T), targets), Ranks.of(values, targets)
