@@ -43,17 +43,19 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     """Like `map`: in order, and reading only a few items ahead."""
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) == 2:
+    is_several, items = len(first) == 2, chain(iter(first), items)
+    del first  # an iterator lets go of its list when it ends
+    if is_several:
         _keep_freed_memory()
-    if len(first) < 2 or (threads := thread_count()) == 1:
-        yield from map(work, chain(first, items))
+    if not is_several or (threads := thread_count()) == 1:
+        yield from map(work, items)
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads)
     running: deque[Future[Result]] = deque()
     try:
-        for item in chain(first, items):
+        for item in items:
             running.append(pool.submit(work, item))
             if len(running) > threads + 1:
                 yield running.popleft().result()

@@ -23,7 +23,8 @@ from textnb.parallel import in_threads
 # Batches wait to be merged until they hold as many counts as the total so far, and at least this
 # many, so that each count is merged only a few times.
 _PENDING_LOAD = 4_000_000
-_PENDING_TEXT_BATCHES, _PENDING_TABLE_BATCHES = 48, 8  # each also holds its records until then
+_PENDING_TEXT_BATCHES, _PENDING_TABLE_BATCHES = 256, 8
+_HELD_BATCHES = 8  # of records that wait for a place in the reservoir
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def count(schema: Schema, batches: Iterable[Examples]) -> Lesson | None:
         is_heavy = pending > max(_PENDING_LOAD, lessons[0].engine.load)
         if is_heavy or len(lessons) > most_pending:
             lessons = [lessons[0].plus(lessons[1:], schema)]
+        elif len(lessons) % _HELD_BATCHES == 0:
+            lessons = _with_one_reservoir(lessons, schema)
     if not lessons:
         return None
     return replace(lessons[0].plus(lessons[1:], schema), words=collector.words)
@@ -72,6 +75,14 @@ def check_labels(labels: set[str]) -> None:
             f"there are over {MAX_LABELS:,} different labels, more than a model can hold; "
             "check that --label names the right column"
         )
+
+
+def _with_one_reservoir(lessons: list[Lesson], schema: Schema) -> list[Lesson]:
+    """The same in total, but without the records that can no longer be in the sample."""
+    first, *rest = lessons
+    pooled = first.reservoir.plus([lesson.reservoir for lesson in rest], schema)
+    empty = pooled.only(np.empty(0, np.intp))
+    return [replace(first, reservoir=pooled), *(replace(part, reservoir=empty) for part in rest)]
 
 
 def _numbered(batches: Iterable[Examples]) -> Iterator[tuple[int, Examples]]:
@@ -86,11 +97,14 @@ def _count_batch(
     schema: Schema, blank: Engine, collector: WordCollector, numbered: tuple[int, Examples]
 ) -> Lesson:
     before, examples = numbered
-    if schema.vectorizers:  # in order of label, texts' features come out in the order of a tally
-        examples = examples.take(np.argsort(np.array(examples.labels, object), kind="stable"))
     records, labels = examples.records, tuple(sorted(set(examples.labels)))
+    numbers = positions_in(labels, examples.labels)
+    if schema.vectorizers and len(labels) > 1:
+        # In order of label, texts' features come out in the order of a tally.
+        order = numbers.argsort(kind="stable")
+        records, numbers = records.take(order), numbers.take(order)
     weights = None if examples.weight == 1 else np.full(len(examples), examples.weight)
-    targets = Targets(positions_in(labels, examples.labels), len(labels), weights)
+    targets = Targets(numbers, len(labels), weights)
     tokens, costs = schema.tokens(records), np.zeros(len(examples))
     for name, column in tokens.items():
         collector.add(column)

@@ -52,9 +52,12 @@ class Reservoir:
         parts = [self, *others]
         labels = sorted({label for part in parts for label in part.labels})
         tickets = Tickets.joined([part._tickets_for(labels) for part in parts])
-        kept = tickets.winners(budget(schema, len(labels)))
         records = Records.joined([part.records for part in parts])
-        return Reservoir(tuple(labels), tickets.only(kept), records.take(kept), self.weight)
+        whole = Reservoir(tuple(labels), tickets, records, self.weight)
+        return whole.only(tickets.winners(budget(schema, len(labels))))
+
+    def only(self, kept: Indices) -> "Reservoir":
+        return replace(self, tickets=self.tickets.only(kept), records=self.records.take(kept))
 
     def scored(self, schema: Schema, engine: Engine, ledger: Ledger) -> Sample:
         """Each example's evidence under an engine that has learned it, with its share left out."""

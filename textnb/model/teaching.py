@@ -30,7 +30,7 @@ class Course:
         batches = iter(self.batches)
         if (first := next(batches, None)) is None:
             raise TextnbError("the input has no examples")
-        self.batches = chain([first], batches)
+        self.batches = chain(iter([first]), batches)  # a bare list would be kept to the end
         if first.kind == "mail":
             return Schema.for_mail(settings)
         return Schema(settings, choose_layout(first, self.columns, self.notify))
