@@ -18,7 +18,8 @@ from scripts.benchmarks.scoring import score
 from scripts.benchmarks.tables import print_table, print_targets
 from scripts.built_in import save_built_in
 from textnb.arrays import Keys
-from textnb.bayes.engine import Engine, Table, positions_in
+from textnb.bayes.distribution import Table
+from textnb.bayes.engine import Engine, positions_in
 from textnb.bayes.features import kinds_of
 from textnb.bayes.pruning import pruned
 from textnb.bayes.sample import Sample, Tickets, left_out

@@ -21,7 +21,8 @@ from scripts.benchmarks.tables import print_table
 from scripts.built_in import save_built_in
 from textnb.arrays import Floats, Indices, Keys
 from textnb.bayes.counts import Counts
-from textnb.bayes.engine import Engine, Table, positions_in
+from textnb.bayes.distribution import Table
+from textnb.bayes.engine import Engine, positions_in
 from textnb.bayes.pruning import pruned
 from textnb.bayes.sample import Sample, Tickets, left_out
 from textnb.bayes.tally import Tally, labels_of

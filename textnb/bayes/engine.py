@@ -1,15 +1,14 @@
 """Bayes' rule in log space, over any mix of columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from textnb.arrays import Floats, Indices
-from textnb.bayes.distribution import Distribution, Targets, Trust, take_labels
-
-Table = Mapping[str, Any]  # a batch: each column's data, as its distribution takes it
+from textnb.bayes.distribution import Distribution, Panel, Table, Targets, Trust, take_labels
+from textnb.parallel import lazy
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,9 @@ class Engine:
 
     def gather(self, table: Table, labels: Sequence[str], targets: Targets) -> "Engine":
         """An engine with the same settings that has learned just this batch."""
-        columns = {name: self.columns[name].gather(table[name], targets) for name in self.columns}
+        columns = dict(self.columns)
+        for panel in self.panels:
+            columns |= panel.gather(table, targets)
         return Engine(columns, tuple(labels), targets.counts())
 
     def plus(self, others: Sequence["Engine"]) -> "Engine":
@@ -78,9 +79,16 @@ class Engine:
             is_impossible = np.isneginf(scores).all(axis=1, keepdims=True)
             return np.where(is_impossible, self.log_prior(), scores)
         scores = np.log(self.examples) + weights.bias
-        for name, column in self.columns.items():
-            scores = scores + column.weigh(table[name], weights.columns[name], own)
+        for panel in self.panels:
+            scores = sum(panel.weigh(table, weights.columns, own), scores)
         return scores
+
+    @lazy
+    def panels(self) -> list[Panel]:
+        by_class: dict[type[Distribution[Any]], dict[str, Distribution[Any]]] = {}
+        for name, column in self.columns.items():
+            by_class.setdefault(type(column), {})[name] = column
+        return [kind.panel(columns) for kind, columns in by_class.items()]
 
 
 def positions_in(known: Sequence[str], labels: Sequence[str]) -> Indices:

@@ -1,5 +1,6 @@
 """A bounded sample of examples, each scored as if it had never been learned."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.arrays import Flags, Floats, Indices, Keys
-from textnb.bayes.distribution import Evidence, Trust
-from textnb.bayes.engine import Engine, Table, Weights
+from textnb.bayes.distribution import Evidence, Table, Trust
+from textnb.bayes.engine import Engine, Weights
 
 RIVALS = 7  # the wrong labels kept for each example
 
@@ -108,7 +109,8 @@ def left_out(engine: Engine, weighted: bool, table: Table, own: Floats, tickets:
     among = np.hstack([truth, rivals])
     found = [Evidence(np.empty((*among.shape, 0)), np.empty((count, 0)))]
     if weighted:
-        found = [c.evidence_among(table[name], own, among) for name, c in engine.columns.items()]
+        by_name = ChainMap(*(panel.evidence_among(table, own, among) for panel in engine.panels))
+        found = [by_name[name] for name in engine.columns]
     sums = np.concatenate([evidence.sums for evidence in found], axis=2, dtype=np.float32)
     return Sample(
         **vars(tickets),

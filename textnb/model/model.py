@@ -54,15 +54,17 @@ class Model:
         if not 0 <= min_confidence <= 1:
             raise OptionError("min_confidence must be from 0 to 1, such as 0.9")
         batches = batches_for(data, options, self.state.schema)
-        records = [r for _, found in self.predict(batches) for r in found.records(min_confidence)]
+        results = (found for _, found in self.predict(batches))
         if not (is_pandas(data) or is_pandas(data, "Series")):
-            return records
+            return [record for found in results for record in found.records(min_confidence)]
         import pandas as pd
 
-        names = (
-            None if records else ["source", "prediction", "confidence", "log_odds", "probabilities"]
-        )
-        return pd.DataFrame(records, data.index, names)
+        names = ("source", "prediction", "confidence", "log_odds", "probabilities")
+        columns: dict[str, list[Any]] = {name: [] for name in names}
+        for found in results:
+            for name, cells in found.fields(min_confidence).items():
+                columns[name] += cells
+        return pd.DataFrame(columns, data.index)
 
     def predict(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Predictions]]:
         """Each batch with its results, streaming."""

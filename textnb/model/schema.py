@@ -13,8 +13,8 @@ from textnb.bayes.bernoulli import Bernoulli
 from textnb.bayes.categorical import Categorical
 from textnb.bayes.complement import Complement
 from textnb.bayes.counts import Counts
-from textnb.bayes.distribution import Distribution
-from textnb.bayes.engine import Engine, Table
+from textnb.bayes.distribution import Distribution, Table
+from textnb.bayes.engine import Engine
 from textnb.bayes.gaussian import Gaussian
 from textnb.bayes.linear import Linear
 from textnb.bayes.multinomial import Multinomial
