@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -122,8 +122,9 @@ class Bench:
 
     def workloads(self, job: Job) -> Iterator[Workload]:
         usual = job.usual or self.usual
+        same_words = replace(self, records=resized(self.records, usual))
         for count in job.least, usual, 10 * usual:
-            yield self.workload(count)
+            yield same_words.workload(count)
 
     def workload(self, count: int) -> Workload:
         stem = self.folder / str(count)

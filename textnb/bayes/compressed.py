@@ -14,7 +14,7 @@ from textnb.arrays import Floats, Indices, run_numbers, sums_at
 from textnb.parallel import lazy
 
 _SMALL = 400_000  # multiplications
-_NARROW = 2  # columns
+_NARROW = 4  # columns
 _FULL_ENOUGH = 1 / 12  # a sparse row with this share of its cells is quicker with its zeros
 _CELLS_AT_ONCE = 1 << 17  # they stay in cache
 

@@ -1,7 +1,7 @@
 """Counts by feature and label, holding only those that aren't zero."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -16,6 +16,8 @@ from textnb.bayes.finder import Finder
 from textnb.parallel import in_threads
 
 _PIECE = 1 << 17  # cells merged at a time: they fit in a core's cache
+_LARGE_PIECE = 1 << 20  # cells totalled at a time, which bounds the memory that takes
+_DUST = 1e-9  # what subtracting fractional weights leaves of nothing
 _KIND_AND_LABEL = np.uint64((1 << (KIND_BITS + CLEAR_BITS)) - 1)
 
 
@@ -48,8 +50,12 @@ class Tally:
     def holding(self, cells: Keys, counts: Floats, n_labels: int | None = None) -> "Tally":
         """A tally of these cells, with as many kinds and, unless given, labels."""
         kinds, width = len(self.totals), n_labels or self.totals.shape[1]
-        places = (cells & _KIND_AND_LABEL).view(np.int64)
-        totals = sums_at(places, counts, kinds * MAX_LABELS).reshape(kinds, -1)[:, :width].copy()
+        totals = np.zeros((kinds, width))
+        for start in range(0, len(cells), _LARGE_PIECE):
+            piece = slice(start, start + _LARGE_PIECE)
+            places = (cells[piece] & _KIND_AND_LABEL).view(np.int64)
+            sums = sums_at(places, counts[piece], kinds * MAX_LABELS)
+            totals += sums.reshape(kinds, -1)[:, :width]
         return Tally(cells, _narrowed(counts), totals, _features_in(cells))
 
     def gather(self, features: Features, targets: Targets) -> "Tally":
@@ -91,9 +97,14 @@ class Tally:
         return [slice(*span) for span in pairwise([0, *self.cells.searchsorted(limits), None])]
 
     def minus(self, other: "Tally") -> "Tally":
-        negative = Tally(other.cells, -other.counts.astype(np.float64), -other.totals, other.size)
-        rest = self.plus([negative])
-        return rest.only(rest.counts > 1e-9)
+        places = self.cells.searchsorted(other.cells)
+        held = (places < len(self.cells)).nonzero()[0]
+        held = held[self.cells[places[held]] == other.cells[held]]  # a trimmed one may not be
+        rests = self.counts[places[held]].astype(np.float64) - other.counts[held]
+        rests = _narrowed(np.where(rests > _DUST, rests, 0))
+        counts = self.counts.astype(np.result_type(self.counts, rests))
+        counts[places[held]] = rests
+        return replace(self, counts=counts).only(counts > 0)
 
     def only(self, is_kept: Flags) -> "Tally":
         return self.holding(self.cells[is_kept], self.counts[is_kept])

@@ -19,9 +19,10 @@ _BREAK = re.compile("<br />")  # scraped reviews are full of it, and a literal i
 _ENTITY = re.compile(r"&(?:\w{2,32}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 
 _LOOK_ALIKES = dict.fromkeys("‘’‛ʼ´′", "'") | dict.fromkeys("“”„‟", '"') | {"İ": "i"}
-_INVISIBLE = re.compile("[\u034f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+# The next two are compiled at first use: wide ranges take milliseconds, and ASCII needs neither.
+_INVISIBLE = "[\u034f\ufe00-\ufe0f\U000e0100-\U000e01ef]"
 # Scripts that don't mark their words with spaces, and Hangul, whose words carry their particles.
-_UNSPACED = re.compile(
+_UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u11ff\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7ff\uf900-\ufaff"
     "\U00020000-\U0003ffff]"
 )
@@ -51,7 +52,7 @@ def strip_markup(text: str) -> str:
 def fold_character(character: str) -> str:
     """What a character counts as: no case or compatibility forms, nothing if it is invisible."""
     category = unicodedata.category(character)
-    if category == "Cf" or _INVISIBLE.match(character):
+    if category == "Cf" or re.match(_INVISIBLE, character):
         return ""
     if category in ("Cc", "Cs", "Zl", "Zp", "Zs"):
         return " "
@@ -81,7 +82,7 @@ def _meet(characters: CodePoints) -> None:
         folded = fold_character(character)
         _folded_starts[code] = ord(folded[0]) if folded else 0
         _folded_lengths[code] = len(folded)
-        joins = unicodedata.category(character)[0] in "LMN" and not _UNSPACED.match(character)
+        joins = unicodedata.category(character)[0] in "LMN" and not re.match(_UNSPACED, character)
         # Written last, so another thread never sees a half-filled entry.
         _roles[code] = _JOINS if joins else _STANDS_ALONE
 
