@@ -65,3 +65,12 @@ def test_dicts_are_read_as_a_frame_of_them_is():
     )
     with pytest.raises(textnb.TextnbError, match="a dict for every row"):
         as_batches([*rows, "text"])
+
+
+@pytest.mark.parametrize("cell", [np.array([1, 2]), pd.Series([1, 2]), pd.Index([1, 2])])
+def test_a_dicts_cell_may_hold_several_values(cell):
+    assert next(as_batches([{"a": cell}])).columns == {"a": [str(cell)]}
+
+
+def test_nan_in_an_array_of_no_dimensions_is_no_label():
+    assert next(as_batches(["text"], [np.array(np.nan)])).labels == [""]

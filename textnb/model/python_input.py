@@ -97,10 +97,11 @@ def _as_cells(values: Iterable[Any]) -> list[str]:
 
 
 def _as_cell(value: Any) -> str:
-    if isinstance(value, float | int | np.ndarray):
+    if isinstance(value, float | int):
         return as_cell(value)
     is_missing = "pandas" in sys.modules and sys.modules["pandas"].isna(value) is True
-    return "" if is_missing or value != value else as_cell(value)
+    is_nan = value != value  # not one truth value if the cell is an array or a Series
+    return "" if is_missing or is_nan is True or is_nan is np.True_ else as_cell(value)
 
 
 def _labelled(batches: Iterable[Batch], labels: Iterable[Any]) -> Iterator[Batch]:
