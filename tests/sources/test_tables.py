@@ -382,6 +382,15 @@ def test_a_wide_table_comes_in_batches_of_many_rows(save, monkeypatch):
     assert len(list(read([str(path)]))) == 5
 
 
+def test_a_wide_table_of_long_rows_still_streams(save, monkeypatch):
+    monkeypatch.setattr(decoding, "BATCH_CHARACTERS", 20_000)
+    monkeypatch.setattr("textnb.sources.delimited._WIDE_BYTES", 50_000)
+    rows = [[f"x{n}" for n in range(120)], *([["1" * 40] * 120] * 100)]
+    path = save(as_csv(rows))
+    assert table(path) == rows
+    assert max(map(len, read([str(path)]))) < 20
+
+
 def test_only_rows_that_are_wholly_blank_or_the_header_are_skipped(save):
     kept = [["", "", "1"], ["label", "", "2"], ["label", "text", ""]]
     header = [*HEADER, "n"]

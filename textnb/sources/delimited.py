@@ -14,6 +14,7 @@ from textnb.sources.regular_rows import split_regular
 _QUOTE_FIX = 'close the quote, and write a quote inside a cell twice ("")'
 # Each column of each batch has a fixed cost, so a wide table's blocks are joined up to a point.
 _MANY_COLUMNS, _WIDE_ROWS, _WIDE_CELLS = 100, 400, 2_000_000
+_WIDE_BYTES = 64 << 20  # however long the rows, which also keeps offsets within 32 bits
 _FIRST_WIDE_ROWS = 1000  # the columns' kinds are judged by these
 
 
@@ -41,7 +42,7 @@ def _wanted_bytes(rows: Sequence[Row], size: int, count: int) -> int:
     """How much of a table to take at a time, if it is wide."""
     if not rows or (width := len(rows[-1])) < _MANY_COLUMNS:
         return 0
-    return size * min(count, _WIDE_CELLS // width) // len(rows)
+    return min(_WIDE_BYTES, size * min(count, _WIDE_CELLS // width) // len(rows))
 
 
 def _parse(path: str, line: int, data: bytes, dialect: Dialect) -> tuple[Sequence[Row], int, int]:
