@@ -9,6 +9,7 @@ import pytest
 
 from tests.mail_examples import WORDS, mail, many, read_mbox, write_export, write_mbox
 from textnb import filtering
+from textnb.model.mail_parsing import LARGE_BYTES
 
 HAM, SPAM = mail("ham", 100), mail("spam", 100, words=WORDS["spam"])
 MANUAL = Path(__file__).parents[2] / "docs" / "mail.md"
@@ -111,3 +112,14 @@ def test_the_manuals_recipe_delivers_and_defers(trained, tmp_path, agent):
     inbox, junk = (Path("Mail", name).read_bytes() for name in ("inbox", "junk"))
     assert inbox.count(b"Message-ID") == 1 and b"X-Textnb: ham," in inbox and HAM in inbox
     assert junk.count(b"X-Textnb") == 1 and b"X-Textnb: spam," in junk and SPAM in junk
+
+
+def test_classify_keeps_only_the_start_of_a_large_message(cli, trained, monkeypatch):
+    large, sizes = HAM + b"QUJD\n" * 100_000, []
+    write_mbox("large.mbox", [large, SPAM])
+    monkeypatch.setattr(
+        "textnb.cli.classify._shown",
+        lambda batch, source: sizes.extend(len(message.raw) for message in batch.messages),
+    )
+    cli("classify large.mbox -m mail.tnb --format table")
+    assert sizes == [LARGE_BYTES, len(SPAM)]

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -118,15 +119,14 @@ class _BuiltIn(dict[str, "Model"]):
 def _predicted(
     model: "Model", batches: Iterable["Batch"], source: Input
 ) -> Iterator[tuple["Batch", "Predictions"]]:
-    """Each batch as it was read, whatever --text made of it for the model."""
-    originals: list[Batch] = []
+    """Each batch with the columns that were read, whatever --text made of them for the model."""
+    from textnb.sources.originals import beside_originals
 
-    def prepared(batch: "Batch") -> "Batch":
-        originals.append(batch)
-        return source.for_model(batch, model.state.schema)
+    def predict(run: Iterator["Batch"]) -> Iterator[tuple["Batch", "Predictions"]]:
+        return model.predict(source.for_model(batch, model.state.schema) for batch in run)
 
-    for _, predictions in model.predict(map(prepared, batches)):
-        yield originals.pop(0), predictions
+    for columns, (batch, predictions) in beside_originals(batches, predict, lambda b: b.columns):
+        yield replace(batch, columns=columns), predictions
 
 
 def _shown(batch: "Batch", source: Input) -> list[str] | None:

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -23,6 +23,7 @@ from textnb.output.rows import Rows
 from textnb.parallel import in_threads
 from textnb.sources import Batch, ReadOptions, read
 from textnb.sources.mail import write_message
+from textnb.sources.originals import beside_originals
 
 TABLE = "verdicts.csv"
 FILES = (f"{HAM}.mbox", f"{SPAM}.mbox", f"{UNSURE}.mbox", TABLE)
@@ -53,11 +54,11 @@ def sort_mail(
     totals, problems = Counter(dict.fromkeys((HAM, SPAM, UNSURE), 0)), 0
     with _outputs(Path(folder)) as files:
         table = DelimitedWriter(files[TABLE], ",", Spool(io.BytesIO()), several_inputs=False)
-        for batch, columns in _with_columns(mail_filter, mail):
+        # Parsing cuts large messages short, so those that were read are the ones to write.
+        ruled = beside_originals(mail, partial(_tables, mail_filter), lambda batch: batch.messages)
+        for messages, columns in ruled:
             verdicts = columns["verdict"]
-            for source, message, verdict in zip(
-                batch.sources, batch.messages, verdicts, strict=True
-            ):
+            for source, message, verdict in zip(columns["source"], messages, verdicts, strict=True):
                 write_message(files[f"{verdict}.mbox"], message)
                 if message.problem and (problems := problems + 1) <= _NAMED_PROBLEMS:
                     notify(f"{source}: goes to unsure, unread: {message.problem}")
@@ -111,17 +112,9 @@ def _only_mail(batches: Iterable[Batch], notify: Notify) -> Iterator[Batch]:
         notify(f"skipped as not mail: {others:,} texts or rows, the first in {first}")
 
 
-def _with_columns(mail_filter: Filter, mail: Iterable[Batch]) -> Iterator[tuple[Batch, _Columns]]:
-    """Each batch as it was read, for parsing drops attachments, beside its rows of the table."""
-    originals: deque[Batch] = deque()
-
-    def kept(batch: Batch) -> Batch:
-        originals.append(batch)
-        return batch
-
-    parsed = mail_filter.state.schema.read(map(kept, mail))
-    for columns in in_threads(partial(_columns, mail_filter), parsed):
-        yield originals.popleft(), columns
+def _tables(mail_filter: Filter, mail: Iterable[Batch]) -> Iterator[_Columns]:
+    """Each batch's rows of the table."""
+    return in_threads(partial(_columns, mail_filter), mail_filter.state.schema.read(mail))
 
 
 def _columns(mail_filter: Filter, item: tuple[Batch, Records]) -> _Columns:
