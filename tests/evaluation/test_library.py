@@ -1,3 +1,5 @@
+import gc
+import os
 from pathlib import Path
 
 import numpy as np
@@ -66,10 +68,36 @@ def test_input_that_waits_on_disk_gives_the_same_results(tmp_path, monkeypatch):
     assert found.originals.columns["label"] == [suspect.given_label for suspect in found.suspects]
 
 
+def shelf_of_letters(*parts):
+    letters = shelf.Shelf(lambda part, places: "".join(part[p] for p in places), "".join)
+    for part in parts:
+        letters.add(part, len(part))
+    return letters
+
+
 @pytest.mark.parametrize("rows", [[], [0], [2, 3, 4, 8], [9, 0, 5, 5, 1]])
 def test_a_shelf_gives_rows_as_a_list_would(monkeypatch, rows):
     monkeypatch.setattr(shelf, "HELD_PARTS", 2)
-    letters = shelf.Shelf(lambda part, places: "".join(part[p] for p in places), "".join)
-    for part in "abc", "d", "efgh", "ij":
-        letters.add(part, len(part))
+    letters = shelf_of_letters("abc", "d", "efgh", "ij")
     assert letters.take(np.array(rows, np.intp)) == "".join("abcdefghij"[row] for row in rows)
+
+
+def test_a_shelfs_file_is_private_and_has_no_name(monkeypatch, tmp_path):
+    monkeypatch.setattr(shelf, "HELD_PARTS", 0)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    letters = shelf_of_letters("abc")
+    assert os.fstat(letters._file.fileno()).st_mode & 0o077 == 0
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_clear_error(monkeypatch):
+    full, unraisable = Path("/dev/full").open("wb"), []  # noqa: SIM115
+    monkeypatch.setattr(shelf, "HELD_PARTS", 0)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda prefix: full)
+    monkeypatch.setattr("sys.unraisablehook", unraisable.append)
+    with pytest.raises(textnb.TextnbError, match=r"TMPDIR.*free some space"):
+        shelf_of_letters("abc")
+    gc.collect()
+    assert full.closed
+    assert not unraisable

@@ -3,6 +3,7 @@
 import pickle
 import weakref
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import IO, Generic, TypeVar
 
@@ -69,5 +70,10 @@ class Shelf(Generic[Part]):
         from tempfile import TemporaryFile
 
         file = TemporaryFile(prefix="textnb-")  # noqa: SIM115
-        weakref.finalize(self, file.close)
+        weakref.finalize(self, _discard, file)
         return file
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing tries again to write what a full disk refused
+        file.close()
