@@ -105,6 +105,13 @@ def test_inspect_finds_the_planted_words_and_phrases(make_reviews):
     }  # fmt: skip
 
 
+def test_inspect_puts_rare_leaning_words_before_common_neutral_ones():
+    texts = ["and poor"] * 3 + ["and"] * 22 + ["and fine"] * 3 + ["and"] * 20 + ["so"] * 2
+    model = textnb.train(texts, ["bad"] * 25 + ["good"] * 25, ngrams=1)
+    telling = model.inspect()["top_features"]["bad"]
+    assert [entry["feature"] for entry in telling] == ["poor", "and"]
+
+
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.text(st.sampled_from("ab \x7f\0'.é\u0301\u200b你…ß\ud800"), max_size=12))
 @example("a\x7f\x7f\x7f\x7f\x7fb")

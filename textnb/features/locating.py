@@ -106,11 +106,8 @@ class Located:
 def locate(vectorizer: Vectorizer, tokens: Tokens) -> Located:
     keys, texts, ranks = _ranked(np.concatenate(vectorizer.occurrences(tokens)))
     openings, opening_bounds = np.empty(0, np.uint32), np.zeros_like(tokens.bounds)
-    kinds, sizes, starts = (
-        np.full(len(keys), _WORDS),
-        kinds_of(keys) + 1,
-        tokens.bounds[texts] + ranks,
-    )
+    kinds, sizes = np.full(len(keys), _WORDS), kinds_of(keys) + 1
+    starts = tokens.bounds[texts] + ranks
     if vectorizer.cues and len(keys):
         openings, opening_bounds = grams.openings(tokens)
         # The further kinds follow the n-grams in the order of `Vectorizer.occurrences`.

@@ -53,11 +53,8 @@ def _candidates(
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     tally, ngrams = column.tally, state.schema.vectorizers[name].ngrams
     totals = tally.totals[0] + 1
-    leaders, vocabulary, frequencies = (
-        _Leaders(top, np.log(totals / (totals.sum() - totals))),
-        [],
-        [],
-    )
+    leaders = _Leaders(top, np.log(totals / (totals.sum() - totals)))
+    vocabulary, frequencies = [], []
     for span in tally.spans():
         cells, counts = tally.cells[span], tally.counts[span]
         phrases = np.flatnonzero(kinds_of(cells) < ngrams)
@@ -70,10 +67,8 @@ def _candidates(
     names, labels = namer.names(leaders.cells & ~CLEAR), labels_of(leaders.cells).tolist()
     for feature, label, figures in zip(names, labels, leaders.figures.T.tolist(), strict=True):
         if feature:
-            yield (
-                label,
-                {"feature": feature, "column": name, **dict(zip(_FIGURES, figures, strict=True))},
-            )
+            named = dict(zip(_FIGURES, figures, strict=True))
+            yield label, {"feature": feature, "column": name, **named}
 
 
 class _Leaders:
@@ -87,8 +82,7 @@ class _Leaders:
     def offer(self, cells: Keys, inside: Floats, everywhere: Floats) -> None:
         labels, outside = labels_of(cells), everywhere - inside
         ratios = np.log((inside + 1) / (outside + 1)) - self._usual_ratios[labels]
-        # Two standard errors below the log ratio, so that a lucky rare word doesn't lead.
-        strengths = ratios - 2 * np.sqrt(1 / (inside + 1) + 1 / (outside + 1))
+        strengths = _strengths(ratios, np.sqrt(1 / (inside + 1) + 1 / (outside + 1)))
         strong = np.flatnonzero((ratios > 0) & (strengths > self._to_beat[labels]))
         figures = [figure[strong] for figure in (inside, outside, ratios, strengths)]
         self._keep_best(np.append(self.cells, cells[strong]), np.hstack([self.figures, figures]))
@@ -102,3 +96,12 @@ class _Leaders:
         self._to_beat[labels[is_last]] = strengths[order[is_last]]
         kept = order[ranks < self._top]
         self.cells, self.figures = cells[kept], figures[:, kept]
+
+
+def _strengths(ratios: Floats, errors: Floats) -> Floats:
+    """Two standard errors below the log ratio, so that a lucky rare word doesn't lead.
+
+    A shortfall is counted in standard errors, or common neutral words would fall least short.
+    """
+    bounds = ratios - 2 * errors
+    return np.where(bounds > 0, bounds, bounds / errors)
