@@ -1,12 +1,14 @@
 """The distributions for a table's columns, plain and weighted."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import datasets, naive_bayes
 
-from textnb.bayes import neighbourhood, ranks, readings, weighting
+from textnb.bayes import ladder, neighbourhood, ranks, readings, weighting
 from textnb.bayes.categorical import Categorical
 from textnb.bayes.distribution import Targets, Trust
 from textnb.bayes.engine import Engine, posterior
@@ -207,3 +209,22 @@ def test_columns_of_numbers_answer_together_as_they_do_alone(monkeypatch, leaves
 def test_keys_are_sorted_as_argsort_does(limit):
     keys = np.random.default_rng(0).integers(-limit, limit, 500)
     assert_array_equal(sorted_with_order(keys), [np.sort(keys), keys.argsort(kind="stable")])
+
+
+@pytest.mark.parametrize("table_per_cell", [0, 1000])
+def test_running_counts_are_those_on_lower_rungs(monkeypatch, table_per_cell):
+    monkeypatch.setattr(ladder, "_TABLE_PER_CELL", table_per_cell)
+    table = np.random.default_rng(0).poisson(0.5, (6, 9)) * 0.3
+    table[2] = 0
+    rungs, labels = table.T.nonzero()
+    running = ladder.RunningCounts(labels, rungs, table[labels, rungs], (6, 10))
+    asked = np.array([9, 0, 4, 4, 1])
+    assert_allclose(running.at(asked).T, [table[:, :rung].sum(axis=1) for rung in asked])
+
+
+def test_ranking_takes_no_room_for_the_labels_that_a_bin_lacks():
+    values = np.random.default_rng(0).normal(size=1000)
+    column = learned(Gaussian(), values, range(1000), 1000)
+    unused = len(pickle.dumps(column))
+    column.evidence(values[:2])
+    assert len(pickle.dumps(column)) < 5 * unused

@@ -10,8 +10,9 @@ import numpy as np
 
 from textnb.arrays import Flags, Floats, Indices
 from textnb.bayes.histogram import UNIT, lift
+from textnb.bayes.ladder import Ladder, Standing
 from textnb.bayes.moments import Moments, bounded, ratio
-from textnb.bayes.ranks import Ladder, Ranks, Standing
+from textnb.bayes.ranks import Ranks
 
 _BREADTHS = (0.5, 2.0)  # of a narrow and a wide window of neighbours in rank
 READINGS = 3 + len(_BREADTHS)
