@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -129,7 +129,7 @@ def _predicted(
         yield replace(batch, columns=columns), predictions
 
 
-def _shown(batch: "Batch", source: Input) -> list[str] | None:
+def _shown(batch: "Batch", source: Input) -> Sequence[str] | None:
     """What stands for each record on a terminal, where the table's own choice won't do."""
     from textnb.features.label_column import require_column
 

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from textnb.features.numbers import MISSING, are_plain, is_missing_number, is_number
-from textnb.sources.cells import LazyCells
+from textnb.sources.lazy_cells import LazyCells
 from textnb.sources.names import TEXT_NAMES, name_key
 from textnb.sources.records import Batch
 

@@ -134,7 +134,7 @@ class Labeler:
             self.dropped += labels.count("") - blanks
         return labels
 
-    def _written(self, batch: Batch) -> list[str]:
+    def _written(self, batch: Batch) -> Sequence[str]:
         column = None if batch.kind != "table" or has_given_labels(batch) else self._find(batch)
         if column is None:
             return batch.labels or [""] * len(batch)

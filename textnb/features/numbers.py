@@ -10,9 +10,9 @@ import numpy as np
 from textnb.arrays import Floats
 from textnb.errors import TextnbError
 from textnb.sources.batches import TableBatch
-from textnb.sources.cells import NumberCells
+from textnb.sources.lazy_cells import NumberCells
 from textnb.sources.records import Batch
-from textnb.sources.regular_rows import WrittenCells
+from textnb.sources.written_rows import WrittenCells
 
 # Missing in any column but text, in any case. "None" is missing only among numbers.
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "\\n"})

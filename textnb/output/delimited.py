@@ -1,12 +1,13 @@
 """CSV and TSV, quoted as RFC 4180 says."""
 
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from textnb.errors import TextnbError
 from textnb.output.escaping import printable, utf8, without_formulas
 from textnb.output.grid import Block, Header, Spool
 from textnb.output.rows import Rows
-from textnb.sources.regular_rows import written_lines
+from textnb.sources.written_rows import written_lines
 
 _SHORT_CELL = 80  # characters, as in a path
 
@@ -68,7 +69,7 @@ class DelimitedWriter:
         pieces[::4], pieces[2::4] = copied, self._lines(columns)
         self._file.write(b"".join(pieces))
 
-    def _lines(self, columns: list[list[str]]) -> list[bytes]:
+    def _lines(self, columns: list[Sequence[str]]) -> list[bytes]:
         # csv.writer looks at each character in turn; searching and joining is several times faster.
         lines = list(map(self._separator.join, zip(*columns, strict=True)))
         try:  # line by line, as one emoji would make Python widen a whole joined batch
@@ -76,18 +77,18 @@ class DelimitedWriter:
         except UnicodeEncodeError:
             return list(map(utf8, lines))
 
-    def _as_text(self, cells: list[Any]) -> list[str]:
+    def _as_text(self, cells: list[Any]) -> Sequence[str]:
         kinds = set(map(type, cells))
         if kinds == {float}:
             return list(map(repr, cells))
         texts = cells if kinds == {str} else ["" if cell is None else str(cell) for cell in cells]
         return self._escaped(without_formulas(texts) if str in kinds else texts)
 
-    def _escaped(self, cells: list[str]) -> list[str]:
+    def _escaped(self, cells: Sequence[str]) -> Sequence[str]:
         return _quoted(list(map(printable, cells)) if self._terminal else cells, self._separator)
 
 
-def _quoted(cells: list[str], separator: str) -> list[str]:
+def _quoted(cells: Sequence[str], separator: str) -> Sequence[str]:
     # A column of short cells seldom needs any quotes, which one search tells.
     is_short = bool(cells) and len(cells[0]) < _SHORT_CELL
     if is_short and not any(map("".join(cells).__contains__, f'{separator}"\n\r')):

@@ -1,6 +1,7 @@
 """Keeping users' text as text, in a terminal, a spreadsheet or a UTF-8 file."""
 
 import re
+from collections.abc import Sequence
 
 # Controls, line separators, bidi controls, and the surrogates that stand for undecodable bytes.
 UNPRINTABLE = re.compile(
@@ -29,7 +30,7 @@ def _stand_in(match: re.Match[str]) -> str:
     return " " if match[0].isspace() else "\ufffd"
 
 
-def without_formulas(cells: list[str]) -> list[str]:
+def without_formulas(cells: Sequence[str]) -> Sequence[str]:
     """Put an apostrophe before each cell that a spreadsheet would take for a formula."""
     if not _FORMULA_LINE.search("\n".join(["", *cells])):
         return cells

@@ -2,11 +2,12 @@
 
 import marshal
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
 from textnb.output.rows import Rows, finite, flat, renamed
+from textnb.sources.records import Columns
 
 _NUMERAL = re.compile(r"-?\d{1,17}(\.\d+)?(e[+-]\d+)?", re.ASCII)
 _EXACT_DIGITS = 15  # all that a spreadsheet keeps of an integer; longer ones are identifiers
@@ -16,7 +17,7 @@ class Block(NamedTuple):
     """Consecutive rows, as columns of single values."""
 
     size: int
-    inputs: dict[str, list[str]]
+    inputs: Columns
     results: dict[str, list[Any]]
     delimited: bool
 
@@ -45,7 +46,7 @@ class Header:
     def names(self) -> list[str]:
         return [*self.inputs, *renamed(self.results, self.inputs, "textnb_")]
 
-    def align(self, block: Block) -> tuple[list[list[str]], list[list[Any]]]:
+    def align(self, block: Block) -> tuple[list[Sequence[str]], list[list[Any]]]:
         """Return the block's input and result columns in this order, blank where it has none."""
         blanks, nulls = [""] * block.size, [None] * block.size
         return (
@@ -67,7 +68,8 @@ class Spool:
         self.header.extend(block)
         self.rows += block.size
         inputs = {name: list(cells) for name, cells in block.inputs.items()}
-        self._sizes.append(self._file.write(marshal.dumps(tuple(block._replace(inputs=inputs)))))
+        stored = marshal.dumps((block.size, inputs, block.results, block.delimited))
+        self._sizes.append(self._file.write(stored))
 
     def __iter__(self) -> Iterator[Block]:
         self._file.seek(0)

@@ -1,6 +1,7 @@
 """Parquet, with numeric columns wherever that changes no cell."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from textnb.errors import missing_extra
@@ -56,13 +57,13 @@ def _arrow_type(types: set[type]) -> Any:
     return pa.int64() if present == {int} else pa.float64()
 
 
-def _input_array(cells: list[str], arrow_type: Any) -> Any:
+def _input_array(cells: Sequence[str], arrow_type: Any) -> Any:
     if arrow_type == pa.string():
         return _array(cells, arrow_type)
     return pa.array([cell or None for cell in cells], pa.string()).cast(arrow_type)
 
 
-def _array(cells: list[Any], arrow_type: Any) -> Any:
+def _array(cells: Sequence[Any], arrow_type: Any) -> Any:
     try:
         return pa.array(cells, arrow_type)
     except (UnicodeEncodeError, pa.ArrowTypeError):  # a file's odd name, or numbers among words

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from textnb.sources.records import Batch
+from textnb.sources.records import Batch, Columns
 
 
 @dataclass(slots=True)
@@ -25,7 +25,7 @@ class Rows:
         return cls(columns, results.get("probabilities"), original, texts)
 
     @property
-    def inputs(self) -> dict[str, list[str]]:
+    def inputs(self) -> Columns:
         """The columns of the table that was read, if it was one."""
         return self.original.columns if self.original and self.original.kind == "table" else {}
 

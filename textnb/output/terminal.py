@@ -139,10 +139,10 @@ def _record_texts(rows: Rows) -> list[str]:
     if not columns:
         return []
     if named := [cells for name, cells in columns.items() if name.lower() == "text"]:
-        return named[0]
+        return list(named[0])
     longest = max(columns.values(), key=lambda cells: sum(map(len, cells)))
     if sum(map(len, longest)) >= _PROSE_LENGTH * len(longest):
-        return longest
+        return list(longest)
     return [", ".join(cells) for cells in zip(*columns.values(), strict=True)]
 
 

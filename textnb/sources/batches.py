@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import overload
+from typing import Any, overload
 
 from textnb.errors import TextnbError
-from textnb.sources.records import BATCH_RECORDS, Batch
+from textnb.sources.records import BATCH_RECORDS, Batch, Columns
 
 STRING_ORIGIN = "--string"
 ROW_ORIGIN = "--row"
@@ -45,9 +45,7 @@ class Numbered(Sequence[str]):
         return f"{self._prefix}{self._numbers[index]}"
 
 
-def cut(
-    path: str, chunks: Iterable[dict[str, list[str]]]
-) -> Iterator[tuple[Numbered, dict[str, list[str]]]]:
+def cut(path: str, chunks: Iterable[Columns]) -> Iterator[tuple[Numbered, dict[str, Any]]]:
     """Number the records of consecutive chunks of columns, and split chunks that hold too many."""
     first = 1
     for columns in chunks:
@@ -55,7 +53,7 @@ def cut(
         sources = Numbered(path, range(first, first + count))
         first += count
         if 0 < count <= BATCH_RECORDS:
-            yield sources, columns
+            yield sources, dict(columns)
             continue
         for start in range(0, count, BATCH_RECORDS):
             part = slice(start, start + BATCH_RECORDS)
@@ -63,7 +61,7 @@ def cut(
 
 
 def table_batches(
-    path: str, chunks: Iterable[dict[str, list[str]]], separator: str = "", sparse: bool = False
+    path: str, chunks: Iterable[Columns], separator: str = "", sparse: bool = False
 ) -> Iterator[Batch]:
     findings: dict[str, str] = {}
     for sources, columns in cut(path, chunks):

@@ -1,14 +1,15 @@
 """pandas DataFrames as batches."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from textnb.sources.batches import table_batches
-from textnb.sources.cells import NumberCells, as_cells
+from textnb.sources.cells import as_cells
 from textnb.sources.headers import distinct_names
-from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch
+from textnb.sources.lazy_cells import NumberCells
+from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch, Columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,14 +29,14 @@ def from_columns(columns: dict[Any, list[str]]) -> Iterator[Batch]:
     )
 
 
-def _chunks(frame: "pd.DataFrame") -> Iterator[dict[str, list[str]]]:
+def _chunks(frame: "pd.DataFrame") -> Iterator[Columns]:
     names = distinct_names([str(name) for name in frame.columns])
     for start in range(0, len(frame), BATCH_RECORDS):
         rows = frame.iloc[start : start + BATCH_RECORDS]
         yield from _cut_by_size(names, [_cells(column) for _, column in rows.items()])
 
 
-def _cut_by_size(names: list[str], columns: list[list[str]]) -> Iterator[dict[str, list[str]]]:
+def _cut_by_size(names: list[str], columns: Sequence[Sequence[str]]) -> Iterator[Columns]:
     count = len(columns[0]) if columns else 0
     characters = sum(
         count if isinstance(cells, NumberCells) else sum(map(len, cells)) for cells in columns
@@ -47,7 +48,7 @@ def _cut_by_size(names: list[str], columns: list[list[str]]) -> Iterator[dict[st
         }
 
 
-def _cells(column: "pd.Series[Any]") -> list[str]:
+def _cells(column: "pd.Series[Any]") -> Sequence[str]:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
-        return cast(list[str], NumberCells(column.to_numpy()))  # it reads like one
+        return NumberCells(column.to_numpy())
     return as_cells(column.astype(object).where(column.notna(), None).tolist())

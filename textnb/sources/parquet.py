@@ -1,18 +1,19 @@
 """Parquet files, through the `parquet` extra."""
 
-from collections.abc import Iterator
-from typing import Any, cast
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from textnb.errors import missing_extra
-from textnb.sources.cells import NumberCells, as_cells
+from textnb.sources.cells import as_cells
 from textnb.sources.entries import Entry, reading
 from textnb.sources.headers import distinct_names
-from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS
+from textnb.sources.lazy_cells import NumberCells
+from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Columns
 
 
-def parquet_columns(entry: Entry) -> Iterator[dict[str, list[str]]]:
+def parquet_columns(entry: Entry) -> Iterator[Columns]:
     try:
         import pyarrow.parquet
     except ImportError:
@@ -28,13 +29,13 @@ def parquet_columns(entry: Entry) -> Iterator[dict[str, list[str]]]:
                 }
 
 
-def _cells(column: Any) -> list[str]:
+def _cells(column: Any) -> Sequence[str]:
     from pyarrow import types
 
     values = column.to_pylist()  # `to_numpy` would import pandas
     if types.is_floating(column.type):
-        return cast(list[str], NumberCells(np.array(values, np.float64)))
+        return NumberCells(np.array(values, np.float64))
     # Among integers a null would make floats of them all, and round the long ones.
     if types.is_integer(column.type) and not column.null_count:
-        return cast(list[str], NumberCells(np.array(values, str(column.type))))
+        return NumberCells(np.array(values, str(column.type)))
     return as_cells(values)

@@ -1,10 +1,11 @@
 """What every reader yields."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["text", "table", "mail"]
+Columns = Mapping[str, Sequence[str]]  # lists, or sequences that make their strings on demand
 
 # A batch closes at whichever comes first. About a megabyte keeps the vectorizer's arrays in cache.
 BATCH_CHARACTERS = 1 << 20

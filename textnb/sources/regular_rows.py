@@ -1,155 +1,19 @@
 """A fast split of well-formed CSV.
 
 The csv module holds the GIL for every character and makes a string of every cell. Here NumPy finds
-the cells' edges without the GIL, and the cells stay bytes until someone reads them, which numbers
-and rows that are copied to the results never need. Anything irregular is left to that module.
+the cells' edges without the GIL. Anything irregular is left to that module.
 """
-
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, cast, overload
 
 import numpy as np
 
-from textnb.arrays import Bytes, Flags, Floats, Indices, ranges
-from textnb.parallel import lazy
-from textnb.sources.cells import LazyCells
+from textnb.arrays import Bytes, Indices
 from textnb.sources.dialects import Dialect
-from textnb.sources.headers import Row
-from textnb.sources.numerals import Offsets, read_numerals
+from textnb.sources.written_rows import RowLayout, WrittenRows
 
 _QUOTE, _LF, _CR = b'"\n\r'
-# Many short cells are quicker to gather and split than to slice one by one.
-_MANY_CELLS, _SHORT_CELL_BYTES = 100, 12
 
 
-@dataclass(eq=False, repr=False)
-class _Layout:
-    """Where the rows and the cells lie in a block of UTF-8."""
-
-    dialect: Dialect
-    written: bytes
-    line_starts: Offsets
-    line_ends: Offsets
-    content: bytes  # the same, less one of each doubled quote
-    starts: Offsets  # [row, column], inside any quotes, like `ends`
-    ends: Offsets
-
-    def cells(self, *index: Any) -> list[str]:
-        content, starts, ends = self.content, self.starts[index], self.ends[index]
-        if len(starts) >= _MANY_CELLS and (ends - starts).mean() <= _SHORT_CELL_BYTES:
-            cells = self._gathered(starts, ends)
-            if len(cells) == len(starts):  # none holds a line end
-                return cells
-        spans = zip(starts.tolist(), ends.tolist(), strict=True)
-        return [content[start:end].decode("utf-8", "replace") for start, end in spans]
-
-    def lines(self, rows: slice) -> list[bytes]:
-        spans = zip(self.line_starts[rows].tolist(), self.line_ends[rows].tolist(), strict=True)
-        return [self.written[start:end] for start, end in spans]
-
-    @lazy
-    def numerals(self) -> tuple[Floats, Flags]:
-        """For all columns at once, since a wide table's are too short to be worth a pass each."""
-        codes = np.frombuffer(self.content, np.uint8)
-        values, is_whole = read_numerals(codes, self.starts.ravel(), self.ends.ravel())
-        return values.reshape(self.starts.shape), is_whole.reshape(self.starts.shape)
-
-    @lazy
-    def is_standard(self) -> bool:
-        """Whether it is undamaged, and quoted as RFC 4180 says."""
-        try:
-            self.written.isascii() or self.written.decode()
-        except UnicodeDecodeError:
-            return False
-        return self.dialect.quoted or _QUOTE not in self.written
-
-    def _gathered(self, starts: Offsets, ends: Offsets) -> list[str]:
-        lengths = (ends - starts + 1).astype(np.intp)
-        places, _ = ranges(starts.astype(np.intp), lengths)
-        codes = np.frombuffer(self.content, np.uint8).take(places)
-        codes[lengths.cumsum() - 1] = _LF
-        return codes[:-1].tobytes().decode("utf-8", "replace").split("\n")
-
-
-def _run(rows: slice, index: slice) -> slice:
-    run = range(rows.start, rows.stop)[index]
-    return slice(run.start, max(run.start, run.stop))
-
-
-@dataclass(eq=False, repr=False)
-class WrittenCells(LazyCells):
-    """A column of regular rows."""
-
-    layout: _Layout
-    rows: slice
-    column: int
-
-    def __len__(self) -> int:
-        return int(self.rows.stop - self.rows.start)
-
-    def floats(self) -> Floats:
-        return self.layout.numerals[0][self.rows, self.column].copy()
-
-    def is_whole(self) -> Flags:
-        """Which cells are sure to be numerals with no point."""
-        return self.layout.numerals[1][self.rows, self.column]
-
-    def at(self, places: Indices) -> list[str]:
-        return self.layout.cells(places + self.rows.start, self.column)
-
-    def _part(self, index: slice) -> "WrittenCells":
-        return replace(self, rows=_run(self.rows, index))
-
-    def _spelled_out(self) -> list[str]:
-        return self.layout.cells(self.rows, self.column)
-
-
-@dataclass(eq=False, repr=False)
-class RegularRows(Sequence[Row]):
-    """Rows of one width."""
-
-    layout: _Layout
-    rows: slice
-
-    def __len__(self) -> int:
-        return int(self.rows.stop - self.rows.start)
-
-    @overload
-    def __getitem__(self, index: int) -> Row: ...
-    @overload
-    def __getitem__(self, index: slice) -> "RegularRows": ...
-    def __getitem__(self, index: int | slice) -> "Row | RegularRows":
-        if isinstance(index, slice):
-            return replace(self, rows=_run(self.rows, index))
-        return self.layout.cells(range(self.rows.start, self.rows.stop)[index])
-
-    def columns(self) -> list[list[str]]:
-        width = self.layout.starts.shape[1]
-        return [cast(list[str], WrittenCells(self.layout, self.rows, n)) for n in range(width)]
-
-
-def cells_at(cells: Sequence[str], rows: list[int]) -> list[str]:
-    """Some of a column's cells, without making strings of the rest."""
-    if isinstance(cells, WrittenCells):
-        return cells.at(np.array(rows, np.intp))
-    return [cells[row] for row in rows]
-
-
-def written_lines(columns: Sequence[Sequence[str]], separator: str) -> list[bytes] | None:
-    """The rows as they were read, if they are just these columns and fit to be copied."""
-    if not columns or not isinstance(first := columns[0], WrittenCells):
-        return None
-    layout = first.layout
-    is_intact = len(columns) == layout.starts.shape[1] and all(
-        isinstance(cells, WrittenCells) and cells.layout is layout and cells.column == column
-        for column, cells in enumerate(columns)
-    )
-    is_fit = is_intact and layout.dialect.separator == separator and layout.is_standard
-    return layout.lines(first.rows) if is_fit else None
-
-
-def split_regular(data: bytes, dialect: Dialect) -> tuple[RegularRows, int, int] | None:
+def split_regular(data: bytes, dialect: Dialect) -> tuple[WrittenRows, int, int] | None:
     """Return the finished rows of `data`, and how many bytes and lines they take."""
     separator = ord(dialect.separator)
     if dialect.padded or separator > 127:
@@ -179,7 +43,7 @@ def split_regular(data: bytes, dialect: Dialect) -> tuple[RegularRows, int, int]
         return None
     lines = int(np.count_nonzero((kinds == _LF) & finished)) + len(bare_returns)
     layout = _laid_out(data, dialect, edges, quotes, width)
-    return RegularRows(layout, slice(0, len(row_ends))), length, lines
+    return WrittenRows(layout, slice(0, len(row_ends))), length, lines
 
 
 def _are_well_placed(quotes: Indices, codes: Bytes, separator: int) -> bool:
@@ -193,7 +57,7 @@ def _are_well_placed(quotes: Indices, codes: Bytes, separator: int) -> bool:
 
 def _laid_out(
     data: bytes, dialect: Dialect, edges: Indices, quotes: Indices, width: int
-) -> _Layout:
+) -> RowLayout:
     codes = np.frombuffer(data, np.uint8)
     starts, ends = np.zeros(len(edges), np.int32), edges.astype(np.int32)
     starts[1:] = ends[:-1] + 1
@@ -208,4 +72,4 @@ def _laid_out(
             starts -= doubled.searchsorted(starts)
             ends -= doubled.searchsorted(ends)
     cells = starts.reshape(-1, width), ends.reshape(-1, width)
-    return _Layout(dialect, data, *lines, content, *cells)
+    return RowLayout(dialect, data, *lines, content, *cells)

@@ -7,7 +7,8 @@ from textnb.errors import Notify, TextnbError
 from textnb.sources import limits
 from textnb.sources.headers import SAMPLE_ROWS, Row, distinct_names, find_header, is_blank
 from textnb.sources.names import is_familiar
-from textnb.sources.regular_rows import RegularRows, cells_at
+from textnb.sources.records import Columns
+from textnb.sources.written_rows import WrittenRows, cells_at
 
 
 def named_columns(
@@ -16,7 +17,7 @@ def named_columns(
     header: bool | None,
     notify: Notify,
     is_bare: bool = False,
-) -> Iterator[dict[str, list[str]]]:
+) -> Iterator[Columns]:
     """Find the header, then yield each chunk of rows as columns."""
     rows = next((rows for rows in chunks if not all(map(is_blank, rows))), None)
     if rows is None:
@@ -51,8 +52,8 @@ class _Grid:
         self._header = header if width > 1 else None
         self._kept = self._short = self._headers = 0
 
-    def columns(self, rows: Sequence[Row]) -> list[list[str]]:
-        columns = rows.columns() if isinstance(rows, RegularRows) else self._transposed(rows)
+    def columns(self, rows: Sequence[Row]) -> Sequence[Sequence[str]]:
+        columns = rows.columns() if isinstance(rows, WrittenRows) else self._transposed(rows)
         if len(columns) != self._width or self._may_skip_rows(columns):
             columns = self._transposed(list(self._squared(rows)))
         self._kept += len(columns[0])
@@ -65,7 +66,7 @@ class _Grid:
         cells = list(chain.from_iterable(rows))
         return [cells[position :: self._width] for position in range(self._width)]
 
-    def _may_skip_rows(self, columns: list[list[str]]) -> bool:
+    def _may_skip_rows(self, columns: Sequence[Sequence[str]]) -> bool:
         """Whether a row may be blank or the header. The first column or two nearly always tell."""
         names = [name.strip() for name in self._header or [""] * self._width]
         first = list(map(str.strip, columns[0]))

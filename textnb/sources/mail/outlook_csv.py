@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from textnb.sources.records import Message
+from textnb.sources.records import Columns, Message
 
 _PARTY = re.compile(r".+: ?\(.+\)")  # `From: (Name)`, `Von: (Adresse)`
 # Every language's export has these columns in this order.
@@ -36,7 +36,7 @@ def _parties(names: Sequence[str]) -> list[bool]:
     return [_PARTY.fullmatch(name) is not None for name in names]
 
 
-def to_messages(columns: dict[str, list[str]]) -> Iterator[Message]:
+def to_messages(columns: Columns) -> Iterator[Message]:
     """A message for each row, given the columns by their English names."""
     from textnb.sources.mail.compose import Item, address, to_mime
 
