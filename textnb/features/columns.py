@@ -151,7 +151,7 @@ def _given_types(batch: Batch, options: ColumnOptions) -> dict[str, ColumnKind]:
     return types
 
 
-def _wanted_kind(cells: list[str], is_prose: bool) -> ColumnKind:
+def _wanted_kind(cells: Sequence[str], is_prose: bool) -> ColumnKind:
     kind = value_kind(cells)
     return "text" if is_prose or (kind == "category" and is_varied(cells)) else kind
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, overload
+from typing import overload
 
 from textnb.errors import TextnbError
 from textnb.sources.records import BATCH_RECORDS, Batch, Columns
@@ -45,7 +45,7 @@ class Numbered(Sequence[str]):
         return f"{self._prefix}{self._numbers[index]}"
 
 
-def cut(path: str, chunks: Iterable[Columns]) -> Iterator[tuple[Numbered, dict[str, Any]]]:
+def cut(path: str, chunks: Iterable[Columns]) -> Iterator[tuple[Numbered, Columns]]:
     """Number the records of consecutive chunks of columns, and split chunks that hold too many."""
     first = 1
     for columns in chunks:
@@ -53,7 +53,7 @@ def cut(path: str, chunks: Iterable[Columns]) -> Iterator[tuple[Numbered, dict[s
         sources = Numbered(path, range(first, first + count))
         first += count
         if 0 < count <= BATCH_RECORDS:
-            yield sources, dict(columns)
+            yield sources, columns
             continue
         for start in range(0, count, BATCH_RECORDS):
             part = slice(start, start + BATCH_RECORDS)

@@ -29,7 +29,7 @@ class Batch:
     origin: str  # the file or folder to name in errors and notices
     sources: Sequence[str]  # `path` or `path:N`, one per record
     # Cells as written, "" where blank. Text has the one column "text"; mail has none.
-    columns: dict[str, list[str]] = field(default_factory=dict)
+    columns: Columns = field(default_factory=dict)
     # Labels that come from where a record lies (LABEL=PATH, a folder), "" where there is none.
     labels: list[str] | None = None
     messages: list[Message] = field(default_factory=list)
