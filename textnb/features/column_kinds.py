@@ -26,7 +26,7 @@ _ID_NAME = re.compile(
 _DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}([ T]\d\d?:\d\d.*)?")
 _ZERO_PADDED = re.compile(r"0\d+")
 # Scripts without spaces. Names have up to four Chinese characters, and about a dozen Thai ones.
-_UNSPACED_SENTENCE = re.compile(
+_UNSPACED_SENTENCE = (  # compiled at first use, which takes milliseconds
     r"(?:[\u3040-\u30ff\u3400-\u9fff][^\u3040-\u30ff\u3400-\u9fff]{0,9}){6}"
     r"|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{14}"
 )
@@ -101,7 +101,7 @@ def _is_sentence(text: str) -> bool:
     words = [word for word in text[:200].split() if any(map(str.isalpha, word))]
     capitalised = sum(word.istitle() for word in words)
     is_wordy = len(words) > 8 or (len(words) > 2 and capitalised * 2 <= len(words))
-    return is_wordy or bool(_UNSPACED_SENTENCE.search(text[:200]))
+    return is_wordy or bool(re.search(_UNSPACED_SENTENCE, text[:200]))
 
 
 def is_varied(cells: Sequence[str]) -> bool:
