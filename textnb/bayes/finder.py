@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,9 @@ class Finder:
     def __init__(self, cells: Keys, n_labels: int) -> None:
         self._cells, self._n_labels, self._asked = cells, n_labels, 0
         self._bits = len(cells).bit_length() - 1
+
+    def __reduce__(self) -> Any:
+        return type(self), (self._cells, self._n_labels)
 
     def find(self, keys: Keys) -> tuple[Indices, Indices]:
         """The positions of these keys' cells, and which key each belongs to."""

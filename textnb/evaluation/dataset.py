@@ -18,6 +18,7 @@ from textnb.model.state import State
 from textnb.model.teaching import Course
 from textnb.model.text_columns import with_text
 from textnb.parallel import in_threads
+from textnb.sources.originals import beside_originals
 from textnb.sources.records import BATCH_CHARACTERS, BATCH_RECORDS, Batch
 
 _BLOCK_SCORES = 2_000_000  # records times labels
@@ -102,14 +103,12 @@ class Dataset:
 
 def with_labels(course: Course, schema: Schema, text: Sequence[str] = ()) -> Iterator[Labelled]:
     """Each batch that has labels."""
-    originals: list[Batch] = []
 
-    def prepared(batch: Batch) -> Batch:
-        originals.append(batch)
-        return with_text(batch, schema, text)
+    def labelled(batches: Iterator[Batch]) -> Iterator[tuple[Batch, Examples]]:
+        prepared = (with_text(batch, schema, text) for batch in batches)
+        return replace(course, batches=prepared).labelled(schema)
 
-    for _, examples in replace(course, batches=map(prepared, course.batches)).labelled(schema):
-        batch = originals.pop(0)
+    for batch, (_, examples) in beside_originals(course.batches, labelled, lambda batch: batch):
         if len(places := np.flatnonzero(np.array(examples.labels, object) != "")):
             yield batch, places, examples if len(places) == len(batch) else examples.take(places)
 
