@@ -23,7 +23,16 @@ from scripts.benchmarks.mailboxes import (
 )
 from scripts.benchmarks.sizes import MOST_MEMORY, MOST_TIME
 from scripts.benchmarks.tables import met, print_table
-from scripts.benchmarks.timing import TEXTNB, Command, Cost, run, scratch, time_call, time_process
+from scripts.benchmarks.timing import (
+    TEXTNB,
+    Command,
+    Cost,
+    run,
+    scratch,
+    time_call,
+    time_in_turns,
+    time_process,
+)
 from scripts.benchmarks.workloads import Workload
 from textnb.evaluation.mail import MailFigures
 from textnb.filtering import mark_message, sort_mail
@@ -125,19 +134,13 @@ def speed() -> None:
             write_mbox(folder / label, copies(corpus(label), range(SPEED_COPIES)))
         test = folder / "test"
         test.write_bytes(b"".join((folder / label).read_bytes() for label in LABELS))
-        jobs = {
-            "train": (
-                time_process(bogofilter_training(folder), before=lambda: clear_words(folder)),
-                time_process(textnb_training(folder)),
-            ),
-            "classify": (
-                time_process(bogofilter_classifying(folder, folder)),
-                time_process(textnb_classifying(folder, folder)),
-            ),
-        }
+        training = [textnb_training(folder), bogofilter_training(folder)]
+        jobs = {"train": time_in_turns(training, 3, lambda: clear_words(folder))}
+        classifying = [textnb_classifying(folder, folder), bogofilter_classifying(folder, folder)]
+        jobs["classify"] = time_in_turns(classifying, 3)
         rows = [
             [job, theirs, ours, f"{(ratio := theirs.seconds / ours.seconds):.1f}", met(ratio >= 2)]
-            for job, (theirs, ours) in jobs.items()
+            for job, (ours, theirs) in jobs.items()
         ]
         header = ["Job", "bogofilter", "textnb", "Times as fast", "At least 2"]
         print_table(f"A mailbox of {test.stat().st_size / 1e6:.0f} MB", header, rows)

@@ -9,7 +9,7 @@ import textnb
 from scripts.benchmarks import peers
 from scripts.benchmarks.corpora import Corpus, read_corpus, read_split, write_corpus
 from scripts.benchmarks.tables import met, print_table
-from scripts.benchmarks.timing import TEXTNB, Cost, scratch, time_call, time_process
+from scripts.benchmarks.timing import TEXTNB, Cost, scratch, time_call, time_in_turns, time_process
 from scripts.benchmarks.tokens import tokenized, write_for_fasttext
 from scripts.benchmarks.workloads import accented, long_reviews, megabytes
 
@@ -33,23 +33,35 @@ def _imdb_rows() -> Iterator[list[object]]:
         (review := folder / "review.txt").write_text(test.texts[0], "utf-8")
         model, plain, pickled, vectors = (folder / n for n in ("m.tnb", "p.tnb", "m.pkl", "m.bin"))
 
-        ours = time_process([TEXTNB, "train", train_csv, "-o", model])
-        theirs = time_process(peers.command(peers.train, train_csv, pickled))
-        yield _beside("`train`", ours, "scikit-learn", theirs, 2)
-        fasttext = time_process(peers.command(peers.train_fasttext, train_lines, vectors), runs=1)
-        yield _beside("`train`", ours, "fastText", fasttext, 5)
         unigrams = ["--method", "plain", "--ngrams", "1"]
-        ours = time_process([TEXTNB, "train", train_csv, "-o", plain, *unigrams])
-        yield _beside(f"`train {' '.join(unigrams)}`", ours, "scikit-learn", theirs, 5)
+        ours, ours_plain, theirs = time_in_turns(
+            [
+                [TEXTNB, "train", train_csv, "-o", model],
+                [TEXTNB, "train", train_csv, "-o", plain, *unigrams],
+                peers.command(peers.train, train_csv, pickled),
+            ]
+        )
+        yield _beside("`train`", ours, "scikit-learn", theirs, 2)
+        fasttext = time_process(peers.command(peers.train_fasttext, train_lines, vectors), runs=2)
+        yield _beside("`train`", ours, "fastText", fasttext, 5)
+        yield _beside(f"`train {' '.join(unigrams)}`", ours_plain, "scikit-learn", theirs, 5)
 
         job = f"`classify` {len(test.texts):,} reviews"
-        ours = time_process([TEXTNB, "classify", test_csv, "-m", model])
-        theirs = time_process(peers.command(peers.classify, test_csv, pickled))
+        ours, theirs, fasttext = time_in_turns(
+            [
+                [TEXTNB, "classify", test_csv, "-m", model],
+                peers.command(peers.classify, test_csv, pickled),
+                peers.command(peers.classify_fasttext, test_lines, vectors),
+            ]
+        )
         yield _beside(job, ours, "scikit-learn", theirs, 3)
-        fasttext = time_process(peers.command(peers.classify_fasttext, test_lines, vectors))
         yield _beside(job, ours, "fastText", fasttext, 1)
-        ours = time_process([TEXTNB, "classify", review, "-m", model], runs=5)
-        theirs = time_process(peers.command(peers.classify, review, pickled), runs=5)
+        ours, theirs = time_in_turns(
+            [
+                [TEXTNB, "classify", review, "-m", model],
+                peers.command(peers.classify, review, pickled),
+            ]
+        )
         yield _beside("`classify` one file", ours, "scikit-learn", theirs, 3)
 
 

@@ -63,6 +63,14 @@ def time_process(
     return min(costs)
 
 
+def time_in_turns(
+    commands: Sequence[Command], runs: int = 5, before: Callable[[], object] | None = None
+) -> list[Cost]:
+    """As `time_process`, but taking turns, so that a busy spell slows all the commands alike."""
+    rounds = [[time_process(command, 1, before) for command in commands] for _ in range(runs)]
+    return list(map(min, zip(*rounds, strict=True)))
+
+
 def run(command: Command) -> str:
     """A command's standard output, untimed."""
     return _output([], command, _environment())
