@@ -39,7 +39,7 @@ def run_numbers(starts: NDArray[np.integer[Any]], total: int) -> Indices:
     With short runs, this is several times as fast as `repeat`.
     """
     numbers = np.bincount(starts[1:], minlength=total + 1)[:total]
-    return numbers.cumsum(out=numbers)
+    return numbers.cumsum()  # in place, it would hold the interpreter lock
 
 
 def ranges(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:

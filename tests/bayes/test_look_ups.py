@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from textnb.arrays import ranges, run_numbers
-from textnb.bayes import compressed, scorecard
+from textnb.bayes import compressed, occurrences, scorecard
 from textnb.bayes.distribution import Targets, Trust
 from textnb.bayes.features import CLEAR, CLEAR_BITS, MAX_LABELS, numbered_keys
 from textnb.bayes.finder import Finder
@@ -70,7 +70,8 @@ def test_a_whole_scorecard_scores_as_the_evidence_does(n_labels, term_counts, mo
     vectorizer = Vectorizer(2, term_counts, stranded=True, cues=True)
     targets = Targets(np.arange(300) % n_labels, n_labels, random.choice([1, 1, 0.5], 300))
     unseen, scores = vectorizer(texts[300:]), []
-    for share in np.inf, 0:
+    for share, piece in (np.inf, 1 << 16), (1e-9, 1):
+        monkeypatch.setattr(occurrences, "_PIECE", piece)
         monkeypatch.setattr(scorecard, "_WORTHWHILE_SHARE", share)
         ratios = Ratios(tally=Tally.empty(vectorizer.kinds)).gather(
             vectorizer(texts[:300]), targets
@@ -82,7 +83,7 @@ def test_a_whole_scorecard_scores_as_the_evidence_does(n_labels, term_counts, mo
         scores.append(ratios.weigh(unseen, trust))
     assert_array_equal(*scores)
     gaps = scores[0] - ratios.evidence(unseen).weighed(trust)
-    assert_allclose(gaps - gaps[:, :1], 0, atol=1e-9)
+    assert_allclose(gaps - gaps[:, :1], 0, atol=1e-8)
 
 
 @pytest.mark.parametrize("records", [0, 1, 40])

@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import textnb
 from textnb.bayes import pruning
 from textnb.errors import OptionError
-from textnb.model import python_input
+from textnb.model import python_input, scoring
 
 
 def probabilities(model, texts):
@@ -208,4 +208,6 @@ def test_results_are_the_same_in_batches_of_any_size(make_reviews, monkeypatch):
     model = textnb.train(texts, labels)
     expected = model.classify(texts)
     monkeypatch.setattr(python_input, "BATCH_RECORDS", 10)
+    monkeypatch.setattr(scoring, "_COUNTS_PER_BATCH", 1)
+    monkeypatch.setattr(scoring, "MAX_RECORDS", 25)
     assert model.classify(texts) == expected

@@ -4,6 +4,7 @@ A key is 64 bits: 46 that identify the feature, 4 for its kind, and 14 left clea
 record's number or a label in the clear bits makes one integer that a plain sort groups by feature.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,15 @@ class Features:
     def __init__(self, keys: Keys, matrix: Matrix, strands: int = 1) -> None:
         self.keys, self.matrix, self.strands = keys, matrix, strands
         self.records = int(matrix.shape[0]) // strands
+
+    @property
+    def entries(self) -> int:
+        """Roughly how many the matrix has."""
+        return int(self.matrix.data.size)
+
+    def pieces(self) -> Iterator["Features"]:
+        """The same records, with each of the features in just one piece."""
+        yield self
 
     def cells(self, targets: Targets) -> tuple[Keys, Floats | None]:
         """Keys with labels in their clear bits, perhaps repeated, and their counts if not ones."""

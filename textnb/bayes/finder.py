@@ -13,7 +13,7 @@ from textnb.bayes.features import CLEAR
 _FEW_CELLS = 1 << 14  # these stay in cache, where binary search is quick
 _CELLS_PER_SEARCH = 256  # a directory of so many costs about as much as one binary search
 _CROWD = 32  # features in a bucket: hashes never come near it, and numbered keys are far beyond
-_AT_ONCE = 1 << 15  # what these keys touch stays in cache from step to step
+_AT_ONCE = 1 << 16  # what these keys touch stays in cache from step to step
 _STEPS = (2, 4)  # forward for all keys, then for those still behind; then binary search
 
 

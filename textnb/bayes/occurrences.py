@@ -1,19 +1,18 @@
 """A batch's features as they occur in its texts, put in order only when and as a job needs it."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 
 from textnb.arrays import Floats, Keys, run_lengths, run_starts
 from textnb.bayes.compressed import Compressed
 from textnb.bayes.distribution import Targets
-from textnb.bayes.features import (
-    CLEAR,
-    MAX_RECORDS,
-    NO_KEY,
-    Features,
-    Matrix,
-    kinds_of,
-)
+from textnb.bayes.features import CLEAR, MAX_RECORDS, NO_KEY, Features, Matrix, kinds_of
 from textnb.parallel import lazy
+
+_PIECE = 1 << 16  # entries; a piece's arrays stay in a core's cache from step to step
+_PIECE_PER_ROW = 4  # entries at least, since each piece has sums for every row
 
 
 class Occurrences(Features):
@@ -26,23 +25,51 @@ class Occurrences(Features):
 
     @lazy
     def keys(self) -> Keys:
-        return self._by_feature[0]
+        return self._whole.keys
 
     @lazy
     def matrix(self) -> Matrix:
-        return self._by_feature[1]
+        return self._whole.matrix
+
+    @property
+    def entries(self) -> int:
+        return sum(map(len, self._by_kind))
 
     def cells(self, targets: Targets) -> tuple[Keys, Floats | None]:
-        entries, values = self._distinct()
+        entries, values = self._distinct(self._sorted())
         records = (entries & CLEAR).view(np.int64)
         if targets.weights is not None:
             values = targets.weights.take(records) * (1 if values is None else values)
         entries += (targets.labels - np.arange(self.records)).view(np.uint64).take(records)
         return entries, values
 
+    def pieces(self) -> Iterator[Features]:
+        size = max(_PIECE, _PIECE_PER_ROW * self.records * self.strands)
+        if self.entries <= size:
+            yield self._whole
+            return
+        entries = self._sorted()
+        cuts = entries.searchsorted(entries[size::size] & ~CLEAR)
+        for start, stop in pairwise([0, *cuts, None]):
+            yield self._features(entries[start:stop])
+
     @lazy
-    def _by_feature(self) -> tuple[Keys, Compressed]:
-        entries, values = self._distinct()
+    def _whole(self) -> Features:
+        return self._features(self._sorted())
+
+    def _sorted(self) -> Keys:
+        """By feature, and so with each record's repeats of a feature together."""
+        entries = np.concatenate(self._by_kind)
+        entries.sort()
+        return entries[: entries.searchsorted(NO_KEY)]
+
+    def _distinct(self, entries: Keys) -> tuple[Keys, Floats | None]:
+        firsts = run_starts(entries)
+        repeats = run_lengths(firsts, len(entries)).astype(np.float64) if self._repeats else None
+        return entries.take(firsts), repeats
+
+    def _features(self, ordered: Keys) -> Features:
+        entries, values = self._distinct(ordered)
         rows = (entries & CLEAR).view(np.int64)
         if self.strands > 1:
             rows *= self.strands
@@ -51,14 +78,5 @@ class Occurrences(Features):
         columns = run_starts(entries)
         pointers = np.concatenate([columns, [len(entries)]])
         values = np.ones(len(entries)) if values is None else values
-        shape = self.records * self.strands, len(columns)
-        return entries.take(columns), Compressed(values, rows, pointers, shape)
-
-    def _distinct(self) -> tuple[Keys, Floats | None]:
-        """Sorting brings together each record's repeats of a feature."""
-        entries = np.concatenate(self._by_kind)
-        entries.sort()
-        entries = entries[: entries.searchsorted(NO_KEY)]
-        firsts = run_starts(entries)
-        repeats = run_lengths(firsts, len(entries)).astype(np.float64) if self._repeats else None
-        return entries.take(firsts), repeats
+        matrix = Compressed(values, rows, pointers, (self.records * self.strands, len(columns)))
+        return Features(entries.take(columns), matrix, self.strands)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from textnb.arrays import Flags, Floats, Indices, sums_at
 from textnb.bayes.compressed import Compressed
 from textnb.bayes.counts import Found
 from textnb.bayes.distribution import Evidence, Trust
-from textnb.bayes.features import Features, Matrix, kinds_of, length_norms
+from textnb.bayes.features import DENSE_LABELS, Features, kinds_of, length_norms
 from textnb.bayes.left_out import LeftOut
 from textnb.bayes.multinomial import Multinomial
 from textnb.bayes.scorecard import Scorecard
@@ -47,11 +48,12 @@ class Ratios(Multinomial):
     def weigh(self, data: Features, trust: Trust, own: Floats | None = None) -> Floats:
         if own is not None:
             return self._weigh_left_out(data, trust, own)
-        points, is_known = self._scorecard(trust.shared).points(data.keys)
-        scales, amounts = _scales(data, *_known_and_all(data, is_known))
+        card, width = self._scorecard(trust.shared), len(self.records)
+        card.expect(data.entries)
+        sums, amounts = (_dense_sums if width <= DENSE_LABELS else _sparse_sums)(data, card)
         # Not `@`, whose last digits would depend on what else is in the batch.
         scores: Floats = np.einsum("ra,al->rl", amounts, trust.by_label)
-        scores[:, len(self.records) - points.shape[1] :] += _scaled_sums(data, scales, points)
+        scores[:, width - sums.shape[1] :] += sums
         return scores
 
     def _weigh_left_out(self, data: Features, trust: Trust, own: Floats) -> Floats:
@@ -122,24 +124,34 @@ def _scales(data: Features, known: Floats, lengths: Floats) -> tuple[Floats, Flo
     return scales, known * scales
 
 
-def _scaled_sums(data: Features, scales: Floats, points: Matrix) -> Floats:
-    """[record, label]: the sum of each strand's points times its scale."""
-    matrix = data.matrix
-    if isinstance(points, np.ndarray):
-        by_strand = (matrix @ points).reshape(*scales.shape, points.shape[1])
-        return np.asarray((scales[:, :, None] * by_strand).sum(axis=1))
-    # Strands are scaled and joined first: a row of labels for each would be too much.
+def _dense_sums(data: Features, card: Scorecard) -> tuple[Floats, Floats]:
+    """The [record, label] sums of each strand's points times its scale, and the amounts."""
+    by_strand: Any = 0
+    counts: Any = 0
+    for piece in data.pieces():
+        points, is_known = card.points(piece.keys)
+        by_strand += piece.matrix @ points
+        counts += _unknown_and_known(piece, is_known)
+    scales, amounts = _scales(data, counts[1::2], counts[::2] + counts[1::2])
+    by_strand = by_strand.reshape(*scales.shape, by_strand.shape[1])
+    return (scales[:, :, None] * by_strand).sum(axis=1), amounts
+
+
+def _sparse_sums(data: Features, card: Scorecard) -> tuple[Floats, Floats]:
+    """Strands are scaled and joined first: a row of labels for each would be too much."""
+    (points, is_known), matrix = card.points(data.keys), data.matrix
+    counts = _unknown_and_known(data, is_known)
+    scales, amounts = _scales(data, counts[1::2], counts[::2] + counts[1::2])
     values, records = matrix.data * scales.take(matrix.indices), matrix.indices // data.strands
     joined = Compressed(values, records, matrix.indptr, (data.records, len(data.keys)))
-    return np.asarray(joined @ points)
+    return joined @ points, amounts
 
 
-def _known_and_all(data: Features, is_known: Flags) -> tuple[Floats, Floats]:
-    """The number of known features in each strand, and of all."""
+def _unknown_and_known(data: Features, is_known: Flags) -> Floats:
+    """Each strand's number of the former, and then of the latter."""
     places = data.matrix.indices * 2
     places += is_known.take(data.matrix.columns)
-    unknown, known = sums_at(places, data.matrix.data, 2 * data.matrix.shape[0]).reshape(-1, 2).T
-    return known, known + unknown
+    return sums_at(places, data.matrix.data, 2 * data.matrix.shape[0])
 
 
 def _lengths(data: Features) -> Floats:

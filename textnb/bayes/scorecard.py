@@ -15,10 +15,12 @@ from textnb.parallel import in_threads
 Weigh = Callable[[Cells], Floats]
 
 _FEW_LABELS = 5  # up to here, a whole card is no larger with its zeros than without
-# A whole card costs about as much as weighing a fifth of the model's cells batch by batch.
-# A job that has got this far will probably go on.
-_WORTHWHILE_SHARE = 1 / 25
-_CALL_COST = 500  # in keys: what weighing takes however few there are
+# A whole card costs about as much as batches with two fifths as many entries as the model has
+# cells. A job that has got this far will probably go on.
+_WORTHWHILE_SHARE = 1 / 12
+_CALL_COST = 1000  # in entries: what weighing takes however few there are
+# Adding this rounds to multiples of 2**-36, whose sums are exact, and so the same in any order.
+_ROUNDER = 1.5 * 2**16
 
 
 class Scorecard:
@@ -35,16 +37,19 @@ class Scorecard:
     def __reduce__(self) -> Any:
         return type(self), (self._tally, self._weigh)
 
+    def expect(self, entries: int) -> None:
+        """Take note of a batch, and weigh the whole model if the job has grown enough."""
+        with self._lock:
+            self._asked += entries
+            if not self._whole and 0 < _WORTHWHILE_SHARE * len(self._tally.cells) < self._asked:
+                self._whole = _whole_card(self._tally, self._weigh)
+            self._asked += _CALL_COST
+
     def points(self, keys: Keys) -> tuple[Matrix, Flags]:
         """A `label_table` of these features' points, and which of them are known.
 
         With few labels it has each one's lead over the first, whose own column is left out.
         """
-        with self._lock:
-            self._asked += len(keys) + _CALL_COST
-            cells = len(self._tally.cells)
-            if not self._whole and cells and self._asked > _CALL_COST + _WORTHWHILE_SHARE * cells:
-                self._whole = _whole_card(self._tally, self._weigh)
         if not self._whole:
             found, is_known = self._tally.cells_of(keys), np.zeros(len(keys), np.bool_)
             is_known[found.owners] = True
@@ -101,5 +106,8 @@ def _whole_card(tally: Tally, weigh: Weigh) -> tuple[NDArray[np.uint32], Matrix]
 
 def _points(cells: Cells, weigh: Weigh, most_dense: int) -> Matrix:
     shape = len(cells.keys), cells.n_labels
-    table = label_table(cells.owners, cells.labels, weigh(cells), shape, most_dense)
+    values = weigh(cells)
+    values += _ROUNDER
+    values -= _ROUNDER
+    table = label_table(cells.owners, cells.labels, values, shape, most_dense)
     return table if cells.n_labels > _FEW_LABELS else table[:, 1:] - table[:, :1]

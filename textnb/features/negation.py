@@ -3,7 +3,7 @@
 import numpy as np
 
 from textnb.arrays import Keys
-from textnb.features.tokenizer import Tokens, tokenize
+from textnb.features.tokenizer import Tokens, hash_words
 
 _CONTRACTED = "ain aren can couldn didn doesn don hadn hasn haven isn shouldn wasn weren won wouldn"
 _NEGATIONS = (
@@ -11,7 +11,7 @@ _NEGATIONS = (
     + " ".join(f"{verb}'t {verb}t" for verb in _CONTRACTED.split())
     + " nicht kein keine keinen nie niet geen pas jamais nunca não не нет 不 没 沒"
 )
-_HASHES = tokenize([_NEGATIONS]).hashes
+_HASHES = hash_words(_NEGATIONS.encode().split())
 _SHIFT = np.uint64(48)
 _BY_LEADING_BITS = np.zeros(1 << 16, np.uint64)  # a table in which each has a slot to itself
 _BY_LEADING_BITS[_HASHES >> _SHIFT] = _HASHES
