@@ -50,7 +50,10 @@ class Compressed:
         products *= self.data
         if products.ndim == 1:
             return sums_at(self.indices, products, self.shape[0])
-        return np.array([sums_at(self.indices, row, self.shape[0]) for row in products]).T.copy()
+        sums = np.empty((self.shape[0], len(products)))
+        for column, row in enumerate(products):
+            sums[:, column] = sums_at(self.indices, row, self.shape[0])
+        return sums
 
 
 def _times_sparse(matrix: Any, table: Any) -> Floats:

@@ -56,7 +56,7 @@ class Engine:
         columns = {name: column.relabelled(old) for name, column in self.columns.items()}
         return Engine(columns, tuple(labels), take_labels(self.examples, old))
 
-    @property
+    @lazy
     def load(self) -> int:
         return sum(column.load for column in self.columns.values())
 

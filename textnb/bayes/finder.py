@@ -1,6 +1,5 @@
 """Looking keys up among a tally's sorted cells."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +13,9 @@ _FEW_CELLS = 1 << 14  # these stay in cache, where binary search is quick
 _CELLS_PER_SEARCH = 256  # a directory of so many costs about as much as one binary search
 _CROWD = 32  # features in a bucket: hashes never come near it, and numbered keys are far beyond
 _AT_ONCE = 1 << 16  # what these keys touch stays in cache from step to step
-_STEPS = (2, 4)  # forward for all keys, then for those still behind; then binary search
+_FEW_KEYS = 1000  # under this, the cost is in the number of steps
+_STEPS = 2  # forward from the start of its bucket, which is enough for most keys
+_WINDOW = np.arange(6)[:, None]
 
 
 class Finder:
@@ -77,13 +78,20 @@ class Finder:
     def _holds(self, positions: Indices, keys: Keys) -> Flags:
         return (self._cells.take(positions, mode="clip") ^ keys) <= CLEAR
 
-    def _advance(self, positions: Indices, keys: Keys, steps: Sequence[int] = _STEPS) -> Indices:
+    def _advance(self, positions: Indices, keys: Keys) -> Indices:
         """Move each position, in place, to the first cell that isn't below its key."""
-        if not steps:
-            return self._cells.searchsorted(keys)
-        for _ in range(steps[0]):
+        if len(keys) <= _FEW_KEYS:
+            return self._leap(positions, keys)
+        for _ in range(_STEPS):
             positions += self._cells.take(positions, mode="clip") < keys
-        if len(behind := (self._cells.take(positions, mode="clip") < keys).nonzero()[0]):
-            onward, keys = positions.take(behind) + 1, keys.take(behind)
-            positions[behind] = self._advance(onward, keys, steps[1:])
+        behind = (self._cells.take(positions, mode="clip") < keys).nonzero()[0]
+        positions[behind] = self._leap(positions.take(behind) + 1, keys.take(behind))
+        return positions
+
+    def _leap(self, positions: Indices, keys: Keys) -> Indices:
+        """Likewise, by one look at several cells each; binary search takes the stragglers."""
+        is_below = self._cells.take(positions + _WINDOW, mode="clip") < keys
+        positions += np.add.reduce(is_below, axis=0, dtype=np.uint8)
+        if len(behind := is_below[-1].nonzero()[0]):
+            positions[behind] = self._cells.searchsorted(keys.take(behind))
         return positions

@@ -7,6 +7,8 @@ candidates, which is how `lexicon` names n-grams without storing their text.
 Every function here gives keys with the number of their text in the clear bits.
 """
 
+from functools import cache
+
 import numpy as np
 
 from textnb.arrays import Flags, Indices, Keys
@@ -24,9 +26,12 @@ SHORT_TOKENS = 64  # a text of up to this many is its own opening
 OPENING_TOKENS = 32
 CLOSING_TOKENS = 32
 _OPENING_BYTES = 2048
+_NOT_A_PAIR = ~np.uint64(1 << CLEAR_BITS)
+_SPACE, _DIVIDER = code_points(" X")
 _CLOSING_PLACES = np.arange(-CLOSING_TOKENS, 0)
 
 
+@cache
 def kind_bits(kind: int) -> np.uint64:
     return np.uint64(kind << CLEAR_BITS)
 
@@ -53,12 +58,12 @@ def openings(tokens: Tokens) -> tuple[CodePoints, Indices]:
     spans = zip(starts.tolist(), (ends * (lasts >= firsts)).tolist(), strict=True)
     # The buffer is lower-cased, so a capital can divide the texts.
     joined = b" X ".join([b"", *(tokens.buffer[start:end] for start, end in spans), b""])
-    characters = np.maximum(code_points(joined.decode(errors="ignore")), ord(" "))
-    is_ink = characters > ord(" ")
-    characters = characters[1:][is_ink[1:] | is_ink[:-1]]
-    is_divider = characters == ord("X")
+    characters = np.maximum(code_points(joined.decode(errors="ignore")), _SPACE)
+    is_ink = characters > _SPACE
+    characters = characters[1:][is_ink[1:] | is_ink[:-1]][:-1]
+    is_divider = characters == _DIVIDER
     dividers = is_divider.nonzero()[0]
-    return characters[:-1][~is_divider[:-1]], dividers - np.arange(len(dividers))
+    return characters[~is_divider], dividers - np.arange(len(dividers))
 
 
 def fragments(tokens: Tokens, first_kind: int) -> list[Keys]:
@@ -86,9 +91,10 @@ def edges(tokens: Tokens, grams: list[Keys], kind: int) -> Keys:
     firsts, stops = tokens.bounds[:-1], tokens.bounds[1:]
     keys = []
     for size, gram in enumerate(grams[:2], 1):
-        has_one = stops - firsts >= size
-        keys += [gram[firsts[has_one]], gram[stops[has_one] - size] ^ ROLLING]
-    return (np.concatenate(keys) & ~kind_bits(1)) | kind_bits(kind)
+        lasts = stops - size
+        has_one = lasts >= firsts
+        keys += [gram.take(firsts[has_one]), gram.take(lasts[has_one]) ^ ROLLING]
+    return (np.concatenate(keys) & _NOT_A_PAIR) | kind_bits(kind)
 
 
 def closings(tokens: Tokens, grams: list[Keys], first_kind: int) -> list[Keys]:

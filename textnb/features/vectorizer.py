@@ -28,7 +28,7 @@ class Vectorizer:
     stranded: bool = False  # a row of the matrix for each kind of feature, for the weighted method
     cues: bool = False  # also fragments, and a text's edges and closing words, as further kinds
 
-    @property
+    @cached_property
     def kinds(self) -> int:
         return self.ngrams + self.cues * (len(grams.FRAGMENT_SIZES) + 1 + min(self.ngrams, 2))
 

@@ -62,9 +62,10 @@ class Predictions:
         best, probabilities = self.scores.argmax(axis=1), posterior(self.scores)
         confidence = probabilities.max(axis=1)
         names = np.array([*self.labels, UNSURE], object)
+        chosen = np.where(confidence < min_confidence, -1, best) if min_confidence else best
         columns = {
             "source": self.sources,
-            "prediction": names[np.where(confidence < min_confidence, -1, best)].tolist(),
+            "prediction": names.take(chosen).tolist(),
             "confidence": confidence.tolist(),
             "log_odds": log_odds(self.scores, best).tolist(),
             "probabilities": (self.labels, probabilities),

@@ -33,7 +33,7 @@ def predicted(state: State, batches: Iterable[Batch]) -> Iterator[tuple[Batch, P
 def _grouped(items: Iterable[tuple[Batch, Records]], size: int) -> Iterator[Group]:
     group: Group = []
     for item in items:
-        if sum(len(batch) for batch, _ in (*group, item)) > MAX_RECORDS:
+        if group and sum(len(batch) for batch, _ in (*group, item)) > MAX_RECORDS:
             yield group
             group = []
         group.append(item)
