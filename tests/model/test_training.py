@@ -13,7 +13,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 import textnb
 from textnb.bayes import pruning
 from textnb.errors import OptionError
-from textnb.model import python_input, scoring
+from textnb.model import lesson, python_input, scoring
+from textnb.model.records import Examples, Records
 
 
 def probabilities(model, texts):
@@ -211,3 +212,16 @@ def test_results_are_the_same_in_batches_of_any_size(make_reviews, monkeypatch):
     monkeypatch.setattr(scoring, "_COUNTS_PER_BATCH", 1)
     monkeypatch.setattr(scoring, "MAX_RECORDS", 25)
     assert model.classify(texts) == expected
+
+
+def test_a_tables_short_batches_are_joined_only_with_those_of_their_weight():
+    schema = textnb.train(pd.DataFrame({"x": [0.5, 1.5], "label": ["a", "b"]})).state.schema
+    weights = [1.0, 1.0, 3.0, 1.0, 0.5, 0.5]
+    batches = [
+        Examples(Records({"x": np.array([n + 0.5])}), ["ab"[n % 2]], [f"row {n}"], weight)
+        for n, weight in enumerate(weights)
+    ]
+    engine = lesson.count(schema, batches).engine
+    assert engine.examples.tolist() == [sum(weights[::2]), sum(weights[1::2])]
+    means = [np.average(np.arange(6)[n::2] + 0.5, weights=weights[n::2]) for n in (0, 1)]
+    assert engine.columns["x"].means[:, 0] == pytest.approx(means)

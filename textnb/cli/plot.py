@@ -47,9 +47,9 @@ def command(
     Each region has the colour of the label that is predicted there, and each point that of its
     true label. With --test-size, the training and test sets are side by side.
     """
-    from textnb.evaluation.dataset import joined
     from textnb.evaluation.evaluating import check_options
     from textnb.model import load
+    from textnb.model.records import Examples
     from textnb.model.settings import Settings
 
     if (format := PurePath(output).suffix[1:].lower()) not in ("png", "svg"):
@@ -65,7 +65,7 @@ def command(
         course = source.course(state.schema if state else None)
         schema = state.schema if state else course.schema(Settings.of(**training.keywords()))
         names = _axes(schema, source, model_name)
-        panels = _panels(joined(list(course.examples(schema))), test_size, seed or 0)
+        panels = _panels(Examples.joined(list(course.examples(schema))), test_size, seed or 0)
         state = state or _trained(schema, next(iter(panels.values())))
 
         from textnb.report.regions import picture

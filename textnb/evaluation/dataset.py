@@ -12,7 +12,7 @@ from textnb.arrays import Floats, Indices, Keys
 from textnb.evaluation.shelf import Shelf
 from textnb.model.blocks import blocks, sizes_of
 from textnb.model.lesson import Lesson, count
-from textnb.model.records import Examples, Records
+from textnb.model.records import Examples
 from textnb.model.schema import Schema
 from textnb.model.state import State
 from textnb.model.teaching import Course
@@ -31,7 +31,7 @@ class ShelvedExamples(Shelf[Examples]):
     """Only their labels are always at hand."""
 
     def __init__(self) -> None:
-        super().__init__(Examples.take, joined)
+        super().__init__(Examples.take, Examples.joined)
         self.labels: list[str] = []
 
     def add(self, part: Examples, rows: int) -> None:
@@ -111,14 +111,6 @@ def with_labels(course: Course, schema: Schema, text: Sequence[str] = ()) -> Ite
     for batch, (_, examples) in beside_originals(course.batches, labelled, lambda batch: batch):
         if len(places := np.flatnonzero(np.array(examples.labels, object) != "")):
             yield batch, places, examples if len(places) == len(batch) else examples.take(places)
-
-
-def joined(parts: Sequence[Examples]) -> Examples:
-    return Examples(
-        Records.joined([part.records for part in parts]),
-        list(chain.from_iterable(part.labels for part in parts)),
-        list(chain.from_iterable(part.sources for part in parts)),
-    )
 
 
 def as_table(batch: Batch, places: Indices) -> Batch:

@@ -92,10 +92,12 @@ def _fold_wide(texts: list[str]) -> list[str]:
     places = (characters > 127).nonzero()[0]
     wide = characters[places]
     _meet(wide)
-    is_simple = _folded_lengths.take(wide) == 1
-    characters[places] = np.where(is_simple, _folded_starts.take(wide), wide)
-    joined = characters.tobytes().decode("utf-32-le", "surrogatepass")
-    # Few distinct characters vanish or expand, so a pass for each is cheaper than reindexing.
-    for code in sorted(set(wide[~is_simple].tolist())):
+    lengths = _folded_lengths.take(wide)
+    characters[places] = np.where(lengths == 1, _folded_starts.take(wide), wide)
+    if not lengths.all():
+        characters = np.delete(characters, places[lengths == 0])
+    joined = str(characters.data, "utf-32-le", "surrogatepass")
+    # Few distinct characters expand, so a pass for each is cheaper than reindexing.
+    for code in sorted(set(wide[lengths > 1].tolist())):
         joined = joined.replace(chr(code), fold_character(chr(code)))
     return [unicodedata.normalize("NFC", text) for text in joined.split("\0")]

@@ -101,7 +101,8 @@ def _shapes(buffer: bytes) -> Bytes:
         encoded = shapes.take(places)
         wide = code_points(encoded.tobytes().decode())
         is_alone = stands_alone(wide)
-        firsts, alone = places[encoded >= 0xC0][is_alone], wide[is_alone]
+        firsts = places.compress(encoded >= 0xC0).compress(is_alone)
+        alone = wide.compress(is_alone)
         shapes[firsts] = _ALONE_FIRST
         shapes[firsts + 1 + (alone > 0x7FF) + (alone > 0xFFFF)] = _ALONE_LAST
     if b"'" in buffer:

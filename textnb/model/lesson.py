@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from textnb.parallel import in_threads
 # many, so that each count is merged only a few times.
 _PENDING_LOAD = 4_000_000
 _PENDING_TEXT_BATCHES, _PENDING_TABLE_BATCHES = 256, 8
+_LEAST_ROWS, _MOST_CELLS = 2000, 1 << 20  # of a table's batch: each column has a fixed cost
 _HELD_BATCHES = 8  # of records that wait for a place in the reservoir
 
 
@@ -56,6 +58,8 @@ def count(schema: Schema, batches: Iterable[Examples]) -> Lesson | None:
     count_batch = partial(_count_batch, schema, schema.blank_engine(), collector)
     lessons: list[Lesson] = []
     most_pending = _PENDING_TEXT_BATCHES if schema.vectorizers else _PENDING_TABLE_BATCHES
+    if not schema.vectorizers:
+        batches = _lengthened(batches, min(_LEAST_ROWS, _MOST_CELLS // len(schema.layout.columns)))
     for lesson in in_threads(count_batch, _numbered(batches)):
         lessons.append(lesson)
         pending = sum(part.engine.load for part in lessons[1:])
@@ -83,6 +87,19 @@ def _with_one_reservoir(lessons: list[Lesson], schema: Schema) -> list[Lesson]:
     pooled = first.reservoir.plus([lesson.reservoir for lesson in rest], schema)
     empty = pooled.only(np.empty(0, np.intp))
     return [replace(first, reservoir=pooled), *(replace(part, reservoir=empty) for part in rest)]
+
+
+def _lengthened(batches: Iterable[Examples], rows: int) -> Iterator[Examples]:
+    """Neighbours of one weight, joined until they have so many rows."""
+    for _, alike in groupby(batches, lambda examples: examples.weight):
+        run: list[Examples] = []
+        for examples in alike:
+            run.append(examples)
+            if sum(map(len, run)) >= rows:
+                yield Examples.joined(run)
+                run = []
+        if run:
+            yield Examples.joined(run)
 
 
 def _numbered(batches: Iterable[Examples]) -> Iterator[tuple[int, Examples]]:

@@ -80,7 +80,9 @@ class Predictions:
     def fields(self, min_confidence: float = 0.0) -> dict[str, Iterable[Any]]:
         """The columns as the library gives them."""
         columns = self.columns(min_confidence)
-        shares = zip(*columns["probabilities"][1].T.tolist(), strict=True)
+        table = columns["probabilities"][1]
+        # Few long lists are quicker to make than many short ones.
+        shares = table.tolist() if len(self.labels) > 8 else zip(*table.T.tolist(), strict=True)
         columns["probabilities"] = _dicts(self.labels, shares)
         columns["log_odds"] = [x if math.isfinite(x) else None for x in columns["log_odds"]]
         return columns

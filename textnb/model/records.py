@@ -54,3 +54,15 @@ class Examples:
         places = chosen.tolist()
         labels, sources = [self.labels[p] for p in places], [self.sources[p] for p in places]
         return Examples(self.records.take(chosen), labels, sources, self.weight)
+
+    @staticmethod
+    def joined(parts: Sequence["Examples"]) -> "Examples":
+        """Of parts with the same weight."""
+        if len(parts) == 1:
+            return parts[0]
+        return Examples(
+            Records.joined([part.records for part in parts]),
+            list(chain.from_iterable(part.labels for part in parts)),
+            list(chain.from_iterable(part.sources for part in parts)),
+            parts[0].weight,
+        )
