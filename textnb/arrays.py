@@ -17,7 +17,7 @@ def sums_at(places: NDArray[np.integer[Any]], values: NDArray[Any] | None, size:
     return np.bincount(places, values, size).astype(np.float64, copy=False)
 
 
-def run_starts(ordered: Keys) -> Indices:
+def run_starts(ordered: Keys | Indices) -> Indices:
     """Where each run of equal values begins."""
     is_start = np.empty(len(ordered), np.bool_)
     is_start[:1] = True
@@ -42,6 +42,22 @@ def run_numbers(starts: NDArray[np.integer[Any]], total: int) -> Indices:
     return numbers.cumsum()  # in place, it would hold the interpreter lock
 
 
+def run_places(ordered: Keys | Indices) -> Indices:
+    """Each value's place in its run of equal ones, from 0."""
+    starts = run_starts(ordered)
+    return np.arange(len(ordered)) - starts.repeat(run_lengths(starts, len(ordered)))
+
+
+def grouped(keys: Keys) -> tuple[Indices, Indices, Indices]:
+    """The order that sorts the keys, where each run then begins, and each run's earliest key.
+
+    `np.unique` finds the last of these by a stable sort, which is slower.
+    """
+    order = keys.argsort()
+    starts = run_starts(keys[order])
+    return order, starts, np.minimum.reduceat(order, starts)
+
+
 def ranges(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
     """Every position in the given ranges, and the number of the range that each belongs to."""
     ends = lengths.cumsum()
@@ -50,3 +66,10 @@ def ranges(starts: Indices, lengths: Indices) -> tuple[Indices, Indices]:
     positions = (starts - firsts).take(owners)
     positions += np.arange(len(owners))
     return positions, owners
+
+
+def as_lines(buffer: bytes, starts: Indices, lengths: Indices) -> Bytes:
+    """These spans end to end, with a newline after each. The buffer goes on past the last."""
+    lines = np.frombuffer(buffer, np.uint8).take(ranges(starts, lengths + 1)[0])
+    lines[(lengths + 1).cumsum() - 1] = ord("\n")
+    return lines

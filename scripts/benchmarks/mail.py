@@ -21,7 +21,7 @@ from scripts.benchmarks.mailboxes import (
     write_maildir,
     write_mbox,
 )
-from scripts.benchmarks.sizes import MOST_MEMORY, MOST_TIME
+from scripts.benchmarks.sizes import GROWTH_HEADER, growth
 from scripts.benchmarks.tables import met, print_table
 from scripts.benchmarks.timing import (
     TEXTNB,
@@ -237,9 +237,7 @@ def size_rows(name: str, growths: list[list[str]]) -> Iterator[list[object]]:
                 ratio = f"{theirs.seconds / ours.seconds:.2f}"
                 yield [f"`{job.name}`", *size, library, ours, theirs, ratio]
     for job_name, (_, usual, large) in costs.items():
-        time, memory = large.seconds / usual.seconds, large.megabytes / usual.megabytes
-        figures = f"{time:.1f}", met(time <= MOST_TIME), f"{memory:.2f}", met(memory <= MOST_MEMORY)
-        growths.append([f"`{job_name}`", *figures])
+        growths.append([f"`{job_name}`", *growth(usual, large)])
 
 
 def sizes(name: str) -> None:
@@ -247,7 +245,7 @@ def sizes(name: str) -> None:
     header = ["Job", "Messages", "MB", "Library", "Command", "bogofilter", "Times as fast"]
     print_table(f"Time and peak memory: {name}", header, size_rows(name, growths))
     print("\nThe least that `train` takes is one message of each label.")
-    header = ["Job", "Time", f"At most {MOST_TIME}", "Memory", f"At most {MOST_MEMORY}"]
+    header = ["Job", *GROWTH_HEADER]
     print_table("Ten times the messages: the command's cost over the usual one", header, growths)
 
 

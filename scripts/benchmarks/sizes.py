@@ -26,6 +26,7 @@ from scripts.benchmarks.workloads import (
 )
 
 MOST_TIME, MOST_MEMORY = 11, 1.5  # times the usual input's, for ten times the records
+GROWTH_HEADER = ("Time", f"At most {MOST_TIME}", "Memory", f"At most {MOST_MEMORY}")
 _FEW = 20  # enough to hold two labels, and each of them in five folds
 
 
@@ -151,6 +152,11 @@ class Bench:
         )
 
 
+def growth(usual: Cost, tenfold: Cost) -> list[str]:
+    time, memory = tenfold.seconds / usual.seconds, tenfold.megabytes / usual.megabytes
+    return [f"{time:.1f}", met(time <= MOST_TIME), f"{memory:.2f}", met(memory <= MOST_MEMORY)]
+
+
 def _rows(name: str, growths: list[list[str]]) -> Iterator[list[object]]:
     with scratch() as folder:
         bench = Bench(PARTS[name], PARTS[name].records(), folder)
@@ -165,9 +171,7 @@ def _rows(name: str, growths: list[list[str]]) -> Iterator[list[object]]:
                 beside = [theirs, f"{theirs.seconds / ours.seconds:.1f}"] if theirs else ["", ""]
                 size = [f"{workload.records:,}", f"{workload.megabytes:.1f}"]
                 yield [name, f"`{job.name}`", *size, f"{1000 * library:,.1f} ms", ours, *beside]
-            time, memory = (large / usual for usual, large in zip(*costs[1:], strict=True))
-            figures = [f"{time:.1f}", met(time <= MOST_TIME), f"{memory:.2f}"]
-            growths.append([name, f"`{job.name}`", *figures, met(memory <= MOST_MEMORY)])
+            growths.append([name, f"`{job.name}`", *growth(*costs[1:])])
 
 
 def main(*parts: str) -> None:
@@ -176,5 +180,5 @@ def main(*parts: str) -> None:
     rows = (row for name in parts or PARTS for row in _rows(name, growths))
     print_table("Time and peak memory", header, rows)
     print("\nThe command and the scikit-learn script are whole processes; the library is one call.")
-    header = ["Case", "Job", "Time", f"At most {MOST_TIME}", "Memory", f"At most {MOST_MEMORY}"]
+    header = ["Case", "Job", *GROWTH_HEADER]
     print_table("Ten times the records: the command's cost over the usual input's", header, growths)

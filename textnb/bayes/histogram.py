@@ -57,7 +57,7 @@ class Histogram:
 
     def _holding(self, bins: Indices, labels: Indices, counts: Floats, n_labels: int) -> Self:
         cells, order = sorted_with_order(bins * n_labels + labels)
-        starts = run_starts(cells.view(np.uint64))
+        starts = run_starts(cells)
         sums = np.add.reduceat(counts.take(order), starts)
         is_held = sums > _DUST
         bins, labels = np.divmod(cells.take(starts[is_held]), n_labels)

@@ -44,7 +44,7 @@ class Ladder:
         n_labels, firsts = columns[0].n_labels, np.arange(len(columns) + 1) * COLUMN_BINS
         self._doublings = np.array([[column.doublings] for column in columns])
         bins = np.concatenate([c.bins + first for c, first in zip(columns, firsts, strict=False)])
-        starts = run_starts(bins.view(np.uint64))
+        starts = run_starts(bins)
         self._bins = np.append(bins[starts], firsts[-1])
         labels, rungs = np.concatenate([c.labels for c in columns]), run_numbers(starts, len(bins))
         counts = np.concatenate([column.counts for column in columns])
@@ -69,7 +69,7 @@ class Ladder:
         bins += np.arange(columns.start, columns.stop)[:, None] * COLUMN_BINS
         bins, order = sorted_with_order(bins.ravel())  # which are looked up much faster
         if own is None:  # then the records in one bin stand alike
-            starts = run_starts(bins.view(np.uint64))
+            starts = run_starts(bins)
             bins, numbers, mine = bins[starts], run_numbers(starts, len(bins)), np.zeros((1, 1))
         else:
             numbers, mine = np.arange(len(bins)), own.T.take(order % len(own), axis=1)

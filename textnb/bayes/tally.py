@@ -13,11 +13,11 @@ from textnb.arrays import Flags, Floats, Indices, Keys, run_lengths, run_starts,
 from textnb.bayes.distribution import Targets, renumbered, take_labels
 from textnb.bayes.features import CLEAR, CLEAR_BITS, KIND_BITS, MAX_LABELS, Features
 from textnb.bayes.finder import Finder
+from textnb.bayes.histogram import without
 from textnb.parallel import in_threads
 
 _PIECE = 1 << 17  # cells merged at a time: they fit in a core's cache
 _LARGE_PIECE = 1 << 20  # cells totalled at a time, which bounds the memory that takes
-_DUST = 1e-9  # what subtracting fractional weights leaves of nothing
 _KIND_AND_LABEL = np.uint64((1 << (KIND_BITS + CLEAR_BITS)) - 1)
 
 
@@ -100,8 +100,7 @@ class Tally:
         places = self.cells.searchsorted(other.cells)
         held = (places < len(self.cells)).nonzero()[0]
         held = held[self.cells[places[held]] == other.cells[held]]  # a trimmed one may not be
-        rests = self.counts[places[held]].astype(np.float64) - other.counts[held]
-        rests = _narrowed(np.where(rests > _DUST, rests, 0))
+        rests = _narrowed(without(self.counts[places[held]].astype(np.float64), other.counts[held]))
         counts = self.counts.astype(np.result_type(self.counts, rests))
         counts[places[held]] = rests
         return replace(self, counts=counts).only(counts > 0)

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from textnb.arrays import Indices, Keys, ranges, run_lengths, run_starts
+from textnb.arrays import Indices, Keys, as_lines, grouped, ranges, run_numbers, run_places
 from textnb.bayes.features import CLEAR, NO_KEY, kinds_of
 from textnb.features import grams
 from textnb.features.folding import CodePoints, fold, fold_character, strip_markup
@@ -35,11 +35,10 @@ class Located:
 
     def entries(self) -> tuple[Indices, Indices]:
         """Each occurrence's entry in the texts' matrix, and each entry's first occurrence."""
-        order = self.keys.argsort()
-        runs = run_starts(self.keys[order])
+        order, runs, firsts = grouped(self.keys)
         entries = np.empty(len(order), np.intp)
-        entries[order] = np.arange(len(runs)).repeat(run_lengths(runs, len(order)))
-        return entries, np.minimum.reduceat(order, runs)
+        entries[order] = run_numbers(runs, len(order))
+        return entries, firsts
 
     def describe(self, occurrences: Indices) -> tuple[list[str], list[str]]:
         """Their kinds and their names."""
@@ -91,10 +90,9 @@ class Located:
         tokens, chosen = self.tokens, ranges(starts, stops - starts)[0]
         offsets = tokens.starts[chosen]
         lengths = np.minimum(tokens.ends[chosen] - offsets, MAX_TOKEN_BYTES)
-        lines = np.frombuffer(tokens.buffer, np.uint8)[ranges(offsets, lengths + 1)[0]]
-        gaps, bounds = (lengths + 1).cumsum() - 1, _sums_before(stops - starts)
-        lines[gaps] = ord(" ")
-        lines[gaps[bounds[1:] - 1]] = ord("\n")
+        lines, bounds = as_lines(tokens.buffer, offsets, lengths), _sums_before(stops - starts)
+        gaps = (lengths + 1).cumsum() - 1
+        lines[np.delete(gaps, bounds[1:] - 1)] = ord(" ")  # all but those after a last token
         names = lines.tobytes().decode(errors="ignore").split("\n")[:-1]
         if self.vectorizer.cues:
             unmarked = hash_spans(tokens.buffer, offsets[bounds[:-1]], lengths[bounds[:-1]])
@@ -135,9 +133,8 @@ def _ranked(keys: Keys) -> tuple[Keys, Indices, Indices]:
     keys = keys[keys != NO_KEY]
     groups = keys & ~grams.IDENTITY
     order = groups.argsort(kind="stable")
-    keys, firsts = keys[order], run_starts(groups[order])
-    ranks = np.arange(len(keys)) - firsts.repeat(run_lengths(firsts, len(keys)))
-    return keys, (keys & CLEAR).view(np.int64), ranks
+    keys = keys[order]
+    return keys, (keys & CLEAR).view(np.int64), run_places(groups[order])
 
 
 def _sums_before(sizes: Indices) -> Indices:

@@ -8,7 +8,7 @@ from threading import Lock
 
 import numpy as np
 
-from textnb.arrays import Indices, Keys, ranges, run_starts
+from textnb.arrays import Indices, Keys, as_lines, run_starts
 from textnb.bayes.tally import Tally
 from textnb.features import negation
 from textnb.features.grams import IDENTITY
@@ -91,6 +91,4 @@ def _one_of_each(hashes: Keys) -> Indices:
 
 
 def _lines(buffer: bytes, starts: Indices, lengths: Indices) -> bytes:
-    lines = np.frombuffer(buffer, np.uint8)[ranges(starts, lengths + 1)[0]]
-    lines[(lengths + 1).cumsum() - 1] = ord("\n")
-    return lines.tobytes()
+    return as_lines(buffer, starts, lengths).tobytes()

@@ -4,7 +4,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, Keys, run_lengths, run_starts
+from textnb.arrays import Floats, Indices, Keys, grouped, run_lengths, run_places, run_starts
 from textnb.bayes.compressed import Compressed
 from textnb.bayes.counts import Counts
 from textnb.bayes.features import CLEAR, KIND_BITS, NO_KEY, Features, kinds_of, length_norms
@@ -54,9 +54,7 @@ def _strongest(rows: Indices, strengths: Floats, *, stable: bool) -> Indices:
     """The places of each row's few greatest strengths above 0, the greatest first."""
     positive = (strengths > 0).nonzero()[0]
     order = positive[np.argsort(rows[positive] + 1 / (1.5 + strengths[positive]), stable=stable)]
-    firsts = run_starts(rows[order].astype(np.uint64))
-    ranks = np.arange(len(order)) - firsts.repeat(run_lengths(firsts, len(order)))
-    return order[ranks < SHOWN]
+    return order[run_places(rows[order]) < SHOWN]
 
 
 def _candidates(mail_filter: Filter, field: str, tokens: Tokens, sides: Indices) -> _Candidates:
@@ -78,10 +76,10 @@ def _candidates(mail_filter: Filter, field: str, tokens: Tokens, sides: Indices)
 
 
 def _distinct(keys: Keys) -> tuple[Keys, Indices]:
-    """The keys in order and where each first occurs, as `np.unique` finds them by a slower sort."""
-    order = keys.argsort()[: np.count_nonzero(keys != NO_KEY)]
-    runs = run_starts(keys[order])
-    return keys[order[runs]], np.minimum.reduceat(order, runs)
+    """The keys in order, and where each first occurs."""
+    firsts = grouped(keys)[2]
+    firsts = firsts[keys[firsts] != NO_KEY]
+    return keys[firsts], firsts
 
 
 def _for_spam(mail_filter: Filter, field: str, ordered: Keys) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from textnb.arrays import Floats, Keys
+from textnb.arrays import Floats, Keys, run_places
 from textnb.bayes.counts import Counts
 from textnb.bayes.features import CLEAR, kinds_of
 from textnb.bayes.tally import labels_of
@@ -91,7 +91,7 @@ class _Leaders:
         strengths = figures[-1]
         order = np.lexsort((-strengths, labels_of(cells)))
         labels = labels_of(cells[order])
-        ranks = np.arange(len(order)) - labels.searchsorted(labels)
+        ranks = run_places(labels)
         is_last = ranks == self._top - 1
         self._to_beat[labels[is_last]] = strengths[order[is_last]]
         kept = order[ranks < self._top]

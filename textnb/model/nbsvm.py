@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
-from textnb.arrays import Flags, Floats, Indices, Keys
+from textnb.arrays import Flags, Floats, Indices, Keys, run_places
 from textnb.bayes import softmax
 from textnb.bayes.distribution import Trust
 from textnb.bayes.engine import Engine, Weights
@@ -46,7 +46,7 @@ def fit(
         return table
 
     # A reservoir is in order of label, so this takes its share of each, and never a label's first.
-    is_held_out = (np.arange(len(labels)) - labels.searchsorted(labels)) % _HELD_OUT == 1
+    is_held_out = run_places(labels) % _HELD_OUT == 1
     trial, scores = solved(~is_held_out), np.zeros((is_held_out.sum(), n_labels))
     scores[:, problems] = matrix[is_held_out] @ trial[:-1] + trial[-1]
     scale, accuracy = _calibration(scores, labels[is_held_out])

@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from textnb.arrays import Flags, Floats, Indices, ranges
+from textnb.arrays import Flags, Floats, Indices, as_lines
 from textnb.parallel import lazy
 from textnb.sources.dialects import Dialect
 from textnb.sources.headers import Row
@@ -63,11 +63,8 @@ class RowLayout:
         return self.dialect.quoted or b'"' not in self.written
 
     def _gathered(self, starts: Offsets, ends: Offsets) -> list[str]:
-        lengths = (ends - starts + 1).astype(np.intp)
-        places, _ = ranges(starts.astype(np.intp), lengths)
-        codes = np.frombuffer(self.content, np.uint8).take(places)
-        codes[lengths.cumsum() - 1] = ord("\n")
-        return codes[:-1].tobytes().decode("utf-8", "replace").split("\n")
+        lines = as_lines(self.content, starts.astype(np.intp), (ends - starts).astype(np.intp))
+        return lines[:-1].tobytes().decode("utf-8", "replace").split("\n")
 
 
 def _run(rows: slice, index: slice) -> slice:
