@@ -16,11 +16,11 @@ _PIECE_PER_ROW = 4  # entries at least, since each piece has sums for every row
 
 
 class Occurrences(Features):
-    """`by_kind` has an array for each kind: keys with their record's number in the clear bits."""
+    """`keys` have their record's number in the clear bits. They are sorted where they lie."""
 
-    def __init__(self, by_kind: list[Keys], records: int, strands: int, repeats: bool) -> None:
+    def __init__(self, keys: Keys, records: int, strands: int, repeats: bool) -> None:
         assert records <= MAX_RECORDS
-        self._by_kind, self._repeats = by_kind, repeats
+        self._entries, self._repeats = keys, repeats
         self.records, self.strands = records, strands
 
     @lazy
@@ -33,10 +33,10 @@ class Occurrences(Features):
 
     @property
     def entries(self) -> int:
-        return sum(map(len, self._by_kind))
+        return len(self._entries)
 
     def cells(self, targets: Targets) -> tuple[Keys, Floats | None]:
-        entries, values = self._distinct(self._sorted())
+        entries, values = self._distinct(self._sorted)
         records = (entries & CLEAR).view(np.int64)
         if targets.weights is not None:
             values = targets.weights.take(records) * (1 if values is None else values)
@@ -48,20 +48,20 @@ class Occurrences(Features):
         if self.entries <= size:
             yield self._whole
             return
-        entries = self._sorted()
+        entries = self._sorted
         cuts = entries.searchsorted(entries[size::size] & ~CLEAR)
         for start, stop in pairwise([0, *cuts, None]):
             yield self._features(entries[start:stop])
 
     @lazy
     def _whole(self) -> Features:
-        return self._features(self._sorted())
+        return self._features(self._sorted)
 
+    @lazy
     def _sorted(self) -> Keys:
         """By feature, and so with each record's repeats of a feature together."""
-        entries = np.concatenate(self._by_kind)
-        entries.sort()
-        return entries[: entries.searchsorted(NO_KEY)]
+        self._entries.sort()
+        return self._entries[: self._entries.searchsorted(NO_KEY)]
 
     def _distinct(self, entries: Keys) -> tuple[Keys, Floats | None]:
         firsts = run_starts(entries)

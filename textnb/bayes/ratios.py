@@ -68,7 +68,7 @@ class Ratios(Multinomial):
     def _scorecard(self, shared: Floats) -> Scorecard:
         """Kept for as long as the weights stay the same."""
         if (card := self._cards.get(name := shared.tobytes())) is None:
-            by_group = shared.reshape(self.amounts * BANDS, SHAPES)
+            by_group = shared.reshape(self.amounts * BANDS, SHAPES)  # fails in a damaged model
             weigh = partial(weighed_cells, self._usual_factors, by_group)
             self._cards.clear()
             card = self._cards.setdefault(name, Scorecard(self.tally, weigh))
@@ -131,8 +131,8 @@ def _dense_sums(data: Features, card: Scorecard) -> tuple[Floats, Floats]:
     for piece in data.pieces():
         points, is_known = card.points(piece.keys)
         by_strand += piece.matrix @ points
-        counts += _unknown_and_known(piece, is_known)
-    scales, amounts = _scales(data, counts[1::2], counts[::2] + counts[1::2])
+        counts += _known_and_all(piece, is_known)
+    scales, amounts = _scales(data, *counts)
     by_strand = by_strand.reshape(*scales.shape, by_strand.shape[1])
     return (scales[:, :, None] * by_strand).sum(axis=1), amounts
 
@@ -140,18 +140,19 @@ def _dense_sums(data: Features, card: Scorecard) -> tuple[Floats, Floats]:
 def _sparse_sums(data: Features, card: Scorecard) -> tuple[Floats, Floats]:
     """Strands are scaled and joined first: a row of labels for each would be too much."""
     (points, is_known), matrix = card.points(data.keys), data.matrix
-    counts = _unknown_and_known(data, is_known)
-    scales, amounts = _scales(data, counts[1::2], counts[::2] + counts[1::2])
+    scales, amounts = _scales(data, *_known_and_all(data, is_known))
     values, records = matrix.data * scales.take(matrix.indices), matrix.indices // data.strands
     joined = Compressed(values, records, matrix.indptr, (data.records, len(data.keys)))
     return joined @ points, amounts
 
 
-def _unknown_and_known(data: Features, is_known: Flags) -> Floats:
-    """Each strand's number of the former, and then of the latter."""
+def _known_and_all(data: Features, is_known: Flags) -> Floats:
+    """[2, strand]: the number of known features, and of all."""
     places = data.matrix.indices * 2
     places += is_known.take(data.matrix.columns)
-    return sums_at(places, data.matrix.data, 2 * data.matrix.shape[0])
+    counts = sums_at(places, data.matrix.data, 2 * data.matrix.shape[0])
+    counts[::2] += counts[1::2]
+    return counts.reshape(-1, 2).T[::-1]
 
 
 def _lengths(data: Features) -> Floats:

@@ -60,9 +60,8 @@ class Scorecard:
         rows *= is_known
         if isinstance(points, np.ndarray):
             return points.take(rows, axis=0), is_known
-        return (
-            points[rows] if points.shape[1] > DENSE_LABELS else points[rows].toarray()
-        ), is_known
+        chosen = points[rows]
+        return chosen if chosen.shape[1] > DENSE_LABELS else chosen.toarray(), is_known
 
 
 def _whole_card(tally: Tally, weigh: Weigh) -> tuple[NDArray[np.uint32], Matrix]:

@@ -47,11 +47,12 @@ class Vectorizer:
             keys += grams.fragments(tokens, len(keys))
             keys += [grams.edges(tokens, words, len(keys))]
             keys += grams.closings(tokens, words, len(keys))
-        return keys + [np.empty(0, np.uint64)] * (self.kinds - len(keys))
+        return keys
 
     def count(self, tokens: Tokens) -> Occurrences:
         texts, strands = len(tokens.bounds) - 1, self.kinds if self.stranded else 1
-        return Occurrences(self.occurrences(tokens), texts, strands, self.term_counts)
+        keys = np.concatenate(self.occurrences(tokens))
+        return Occurrences(keys, texts, strands, self.term_counts)
 
     def __call__(self, texts: Sequence[str]) -> Occurrences:
         return self.count(self.tokens(texts))
