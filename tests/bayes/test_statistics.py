@@ -122,6 +122,8 @@ def answers(kind, engine, records, own):
         return plain
     evidence = column.evidence(records, own)
     trust = Trust(column.usual_trust().ravel() + 0.1, np.ones((column.amounts, len(engine.labels))))
-    gaps = column.weigh(records, trust, own) - evidence.weighed(trust)
-    assert_allclose(gaps - gaps[:, :1], 0, atol=1e-7)  # a constant for each record changes nothing
+    weighed, expected = column.weigh(records, trust, own), evidence.weighed(trust)
+    if kind == "ratios" and own is None:  # a scorecard may hold leads over the first label
+        weighed += (expected - weighed)[:, :1]
+    assert_allclose(weighed, expected, 1e-7, 1e-7)
     return [*plain, evidence.sums, evidence.amounts]

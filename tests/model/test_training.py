@@ -204,7 +204,7 @@ def test_a_category_is_the_same_composed_or_not():
     assert model.classify({"city": "Ko\u0308ln"})[0]["confidence"] == pytest.approx(5 / 6)
 
 
-def test_results_are_the_same_in_batches_of_any_size(make_reviews, monkeypatch):
+def test_batches_scored_together_keep_their_own_results(make_reviews, monkeypatch):
     texts, labels = make_reviews(95)
     model = textnb.train(texts, labels)
     expected = model.classify(texts)
