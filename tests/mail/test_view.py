@@ -85,8 +85,9 @@ def test_text_that_only_seems_hidden_is_read(source):
 def test_what_was_hidden_is_told_from_a_copy_of_what_is_shown():
     found = view(html(f"<div hidden>Cheap pills, minutes, agenda</div>{OFFER}"))
     assert found.hidden == "Cheap pills, minutes, agenda"
-    assert found.unseen_words(found.hidden) == 2
-    assert found.links == [("http://prizes.example/x", "order now")]
+    assert found.has_unseen_words(found.hidden, 2)
+    assert not found.has_unseen_words(found.hidden, 3)
+    assert found.links == ["http://prizes.example/x"]
 
 
 @pytest.mark.parametrize(

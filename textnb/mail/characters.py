@@ -5,7 +5,7 @@ import re
 # Characters that take no room, and (after them) blanks that Unicode doesn't class as spaces.
 _INVISIBLE = re.compile(
     "[\0\xad\u034f\u061c\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
-    "\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef\u115f\u1160\u2800\u3164\uffa0]+"
+    "\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef\u115f\u1160\u2800\u3164\uffa0]"
 )
 # Letters of other alphabets, and beneath them the Latin ones that they look like.
 _CYRILLIC = (

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -36,8 +37,12 @@ _WIDTH_QUERY = re.compile(r"\(\s*(min|max)-(?:device-)?width\s*:([^()]*+)\)")
 _ANY_SCREEN = {"only", "screen", "all", "and"}
 
 
-class Look(NamedTuple):
-    """What an element passes on to its text and its children."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
+    """What an element passes on to its text and its children.
+
+    Looks are keys in a cache, so they hash by identity, and `look_of` reuses equal ones.
+    """
 
     font_pixels: float = 16.0
     colour: Colour = (0, 0, 0, 1)
@@ -46,6 +51,10 @@ class Look(NamedTuple):
     is_invisible: bool = False  # by `visibility`, which a child can undo
     is_removed: bool = False  # with all that is inside it
     shows_text: bool = True
+
+
+DEFAULT_LOOK = Look()
+_shared_look = lru_cache(maxsize=1024)(Look)
 
 
 class Rule(NamedTuple):
@@ -122,7 +131,9 @@ def look_of(parent: Look, cascade: Declarations) -> Look:
         and font_pixels >= MIN_FONT_PIXELS
         and _contrast(colour, background) >= MIN_CONTRAST
     )
-    return Look(font_pixels, colour, background, opacity, is_invisible, is_removed, shows_text)
+    return _shared_look(
+        font_pixels, colour, background, opacity, is_invisible, is_removed, shows_text
+    )
 
 
 def _is_removed(style: dict[str, str]) -> bool:
@@ -153,7 +164,7 @@ def _pixels(length: str, default: float, font_pixels: float = 16) -> float:
 def _font_pixels(size: str, inherited: float) -> float:
     if size in ("inherit", "unset", "smaller", "larger") or size.startswith("-"):
         return inherited
-    return _pixels(size, Look().font_pixels, inherited)
+    return _pixels(size, DEFAULT_LOOK.font_pixels, inherited)
 
 
 def _colour(value: str) -> Colour | None:

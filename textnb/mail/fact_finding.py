@@ -27,7 +27,7 @@ _RISKY_FILE = re.compile(r"\.(?:s?html?|svg|exe|scr|pif|bat|js|vbs|lnk|iso|img)$
 
 def facts_of(view: MessageView) -> str:
     sender = domain_of(view.sender.domain)
-    hosts = dict.fromkeys([host_of(link.url) for link in view.links[:_MAX_LINKS]])
+    hosts = dict.fromkeys(map(host_of, view.links[:_MAX_LINKS]))
     links = [domain_of(host) for host in hosts if "." in host]
     found = [*_authentication(view.authentication, sender), *_links(links, sender)]
     if "." in sender.host:
@@ -143,9 +143,11 @@ def _disguises(view: MessageView) -> Iterator[Fact]:
         yield "odd_letters", ""
     if _ODD_NAME.search(name) and "@" not in name:
         yield "odd_name", ""
-    if view.hidden.count(" ") >= _HIDDEN_WORDS and view.unseen_words(view.hidden) >= _HIDDEN_WORDS:
+    if view.hidden.count(" ") >= _HIDDEN_WORDS and view.has_unseen_words(
+        view.hidden, _HIDDEN_WORDS
+    ):
         yield "hidden_text", ""
-    if view.unshown and view.unseen_words(view.unshown_text()) >= _DECOY_WORDS:
+    if view.unshown and view.has_unseen_words(view.unshown_text(), _DECOY_WORDS):
         yield "decoy", ""
     for part in view.parts:
         if part.form.is_attachment and _RISKY_FILE.search(file_name := part.form.file_name()):

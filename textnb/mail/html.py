@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from html import unescape
-from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
@@ -39,7 +38,8 @@ _NOT_TEXT = {"-comment", "head", "script", "style", "title"}
 _NOT_SHOWN = {"datalist", "desc", "dialog", "iframe", "metadata", "noembed", "noframes", "rp"}
 _IMPLIED = {"html", "body", "tbody"}  # in the tree, whether or not they were written
 _SEEN_WITHOUT_TEXT = {"img", "br", "hr", "input", "area"}
-_STYLING = {"hidden", "href", "color", "size", "bgcolor", "text", "background"}  # attributes
+# The attributes that make a link or change a look.
+_READ = {"href", "action", "style", "hidden", "color", "size", "bgcolor", "text", "background"}
 _COLOURED = {"body", "table", "tbody", "tr", "td", "th"}
 # All other tags, unknown ones included, don't part words on screen.
 _BLOCKS = _COLOURED | {
@@ -52,18 +52,13 @@ _BLOCKS = _COLOURED | {
 Attributes = dict[str, str | None]
 
 
-class Link(NamedTuple):
-    url: str
-    text: str  # what the reader clicks on; "" for a picture
-
-
 @dataclass(slots=True)
 class Page:
     text: str = ""
     hidden: str = ""
-    links: list[Link] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)  # the URLs that can be seen and followed
     urls: list[str] = field(default_factory=list)  # of links and pictures, in order
-    tags: dict[str, None] = field(default_factory=dict)  # around what is seen, in order of use
+    tags: list[str] = field(default_factory=list)  # around what is seen, in order of use
 
 
 def read_html(source: str, max_tags: int = MAX_TAGS) -> Page:
@@ -175,26 +170,30 @@ def _specificity(rule: css.Rule) -> tuple[int, int, int]:
 
 
 def _walk(tree: LexborHTMLParser, matched: dict[int, css.Declarations]) -> Page:
-    """Depth first. This loop is most of the time that reading mail takes."""
+    """Depth first. An element is seen if it holds text or a picture that is."""
     page = Page()
     shown: list[str] = []
     hidden: list[str] = []
-    # The open elements: node, tag, link, where its text starts in `shown`, and its parent's look.
-    path: list[tuple[LexborNode, str, str, int, css.Look]] = []
-    n_seen = 0  # how many of them, from the outermost, hold something that is seen
-    node, look = tree.root, css.Look()
+    # Elements' tags in document order: the first `n_seen` are seen, and the rest are still open.
+    tags: list[str] = []
+    n_seen = 0
+    unseen_urls: list[str] = []  # of those others
+    # The open elements: node, link, whether it parts words, and its parent's look.
+    path: list[tuple[LexborNode, str, bool, css.Look]] = []
+    node, look = tree.root, css.DEFAULT_LOOK
     while node is not None or path:
         is_seen = False
         if node is None:
-            element, tag, url, start, outer_look = path.pop()
-            if n_seen > len(path):
-                n_seen -= 1
+            element, url, is_block, look = path.pop()
+            if len(tags) > n_seen:
+                tags.pop()
                 if url:
-                    anchor = "".join(shown[start : start + 50])[:1000]
-                    page.links.append(Link(url.strip(), visible_characters(anchor)))
-            if tag in _BLOCKS and not look.is_removed:
+                    unseen_urls.pop()
+            elif url:
+                page.links.append(url.strip())
+            if is_block:
                 shown.append(" ")
-            node, look = element.next, outer_look
+            node = element.next
         elif (text := node.text_content) is not None:
             if look.shows_text:
                 shown.append(text)
@@ -208,35 +207,35 @@ def _walk(tree: LexborHTMLParser, matched: dict[int, css.Declarations]) -> Page:
         elif (tag := node.tag or "-comment") in _NOT_TEXT:
             node = node.next
         else:
-            attributes = node.attributes
-            url = attributes.get("href") or attributes.get("action") or ""
-            path.append((node, tag, url, len(shown), look))
+            attributes, url, outer_look = node.attributes, "", look
             rules = matched.get(node.mem_id, ()) if matched else ()
-            if (attributes or rules or tag in _NOT_SHOWN) and not look.is_removed:
-                look = _look(look, tag, attributes, rules)
-            if tag in _BLOCKS and not look.is_removed:
+            if rules or tag in _NOT_SHOWN or (attributes and not _READ.isdisjoint(attributes)):
+                if url := attributes.get("href") or attributes.get("action") or "":
+                    unseen_urls.append(url)
+                if not look.is_removed:
+                    look = _look(
+                        look, _implied_style(tag, attributes), rules, attributes.get("style") or ""
+                    )
+            if is_block := tag in _BLOCKS and not look.is_removed:
                 shown.append(" ")
+            tags.append(tag)
+            path.append((node, url, is_block, outer_look))
             if tag in _SEEN_WITHOUT_TEXT and not (look.is_removed or look.is_invisible):
                 is_seen = look.shows_text or tag != "br"
                 if picture := attributes.get("src"):
                     page.urls.append(picture)
             node = node.first_child
-        if is_seen and n_seen < len(path):
-            for _, tag, url, _, _ in path[n_seen:]:
-                page.tags[tag] = None
-                if url:
-                    page.urls.append(url)
-            n_seen = len(path)
-    for tag in _IMPLIED:
-        page.tags.pop(tag, None)
+        if is_seen:
+            n_seen = len(tags)
+            if unseen_urls:
+                page.urls += unseen_urls
+                unseen_urls.clear()
+    page.tags = [tag for tag in dict.fromkeys(tags) if tag not in _IMPLIED]
     page.text, page.hidden = map(visible_characters, ("".join(shown), " ".join(hidden)))
     return page
 
 
-def _look(parent: css.Look, tag: str, attributes: Attributes, rules: css.Declarations) -> css.Look:
-    style, implied = attributes.get("style") or "", ""
-    if tag in _NOT_SHOWN or not _STYLING.isdisjoint(attributes):
-        implied = _implied_style(tag, attributes)
+def _look(parent: css.Look, implied: str, rules: css.Declarations, style: str) -> css.Look:
     if not (implied or rules or style):
         return parent
     is_short = len(style) + len(implied) + 20 * len(rules) < _MAX_CACHED_STYLE

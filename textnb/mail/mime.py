@@ -59,9 +59,13 @@ _CONTENT_HEADER = header_pattern(*CONTENT_HEADERS)
 
 def to_text(data: bytes, charset: bytes = b"") -> str:
     """Decode by the declared label as browsers do, and as UTF-8 if it names no encoding."""
-    encoding = webencodings.lookup(charset.decode("latin-1")) or webencodings.UTF8
-    text: str = webencodings.decode(data, encoding, errors="replace")[0]
+    text: str = webencodings.decode(data, _encoding(charset), errors="replace")[0]
     return text
+
+
+@lru_cache(maxsize=128)
+def _encoding(charset: bytes) -> webencodings.Encoding:
+    return webencodings.lookup(charset.decode("latin-1")) or webencodings.UTF8
 
 
 class Form(NamedTuple):

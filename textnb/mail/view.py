@@ -1,11 +1,12 @@
 """A message as its reader sees it. Everything that a model learns of a message comes from this."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from textnb.mail import headers, mime
 from textnb.mail.characters import visible_characters, without_invisible, without_look_alikes
-from textnb.mail.html import MAX_TAGS, Link, read_html
+from textnb.mail.html import MAX_TAGS, read_html
 from textnb.mail.mime import MimePart
 from textnb.mail.sender import Check, Sender, authentication, sender_of
 
@@ -14,8 +15,10 @@ MAX_PART_BYTES = 1 << 24  # encoded. All but a few bytes may be hidden text or a
 MAX_COMPARED_CHARACTERS = 100_000
 
 _USUAL_PLAIN_BYTES = 4 * MAX_PART_CHARACTERS
+_SETTLING_CHARACTERS = 2000  # the start of a disguise mostly has enough unseen words
 _URL = re.compile(r"://[^\s<>\"']++")
 _HOST = re.compile(r"://(?:[^\s/\\?#@]{1,300}+@)*+([\w.%-]{1,100})")
+_SCHEME_AND_HOST = re.compile(f"[^:]*+{_HOST.pattern}")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 
 
@@ -25,7 +28,7 @@ class MessageView:
 
     `hidden` and `unshown` are the sender's to fill at no cost, so neither their words nor their
     presence may ever count towards ham. Honest mail has both: a preheader of a line or two, and
-    a plain copy of the HTML. `unseen_words` tells those from a disguise.
+    a plain copy of the HTML. `has_unseen_words` tells those from a disguise.
     """
 
     root: MimePart  # its `headers` are those of `headers.ALLOWED`, undecoded
@@ -33,7 +36,7 @@ class MessageView:
     sender: Sender
     authentication: tuple[Check, ...]  # by the receiving server; empty if it recorded none
     text: str = ""  # up to MAX_PART_CHARACTERS of plain text, and as many of HTML's
-    links: list[Link] = field(default_factory=list)  # that can be seen and followed
+    links: list[str] = field(default_factory=list)  # the URLs that can be seen and followed
     hosts: list[str] = field(default_factory=list)  # of links, pictures and addresses in the text
     tags: list[str] = field(default_factory=list)  # the HTML tags around what is seen
     parts: list[MimePart] = field(default_factory=list)  # shown, or listed as attachments
@@ -50,10 +53,16 @@ class MessageView:
         )
         return "\n".join(texts)
 
-    def unseen_words(self, text: str) -> int:
-        """How many distinct words of `hidden` or `unshown_text()` the reader sees nowhere."""
-        words = _words(text)
-        return len(words - _words(f"{self.subject} {self.whole_text}")) if words else 0
+    def has_unseen_words(self, text: str, least: int) -> bool:
+        """Whether `hidden` or `unshown_text()` has so many distinct words that are seen nowhere."""
+        if len(text) > 2 * _SETTLING_CHARACTERS:
+            start = text[:_SETTLING_CHARACTERS].rpartition(" ")[0]
+            if self.has_unseen_words(start, least):
+                return True
+        # Splitting is quicker than finding words, and leaves little of a copy of what is seen.
+        seen = set(f"{self.subject} {self.whole_text}".split())
+        words = _words(set(text.split()) - seen)
+        return len(words) >= least and len(words - _words(seen)) >= least
 
 
 def view_of(raw: bytes) -> MessageView:
@@ -77,8 +86,8 @@ def view_of(raw: bytes) -> MessageView:
 
 def host_of(url: str) -> str:
     """In lower case; "" for an address with none, such as mailto:."""
-    found = _HOST.search(url, 0, 2000)
-    return found[1].lower() if found and ":" not in url[: found.start()] else ""
+    found = _SCHEME_AND_HOST.match(url, 0, 2000)
+    return found[1].lower() if found else ""
 
 
 class _Body:
@@ -149,7 +158,7 @@ class _Body:
         if text:
             self.plain += text + "\n"
             urls = _URL.findall(text)
-            self._view.links += [Link(f"http{url}", "") for url in urls]
+            self._view.links += [f"http{url}" for url in urls]
             self._view.hosts += _HOST.findall(" ".join(urls))
 
     def _add_html(self, part: MimePart) -> None:
@@ -185,5 +194,5 @@ def _decoded(part: MimePart, limit: int) -> str:
     return mime.to_text(part.content(limit), part.form.charset)
 
 
-def _words(text: str) -> set[str]:
-    return set(_WORD.findall(_URL.sub(" ", text).lower()))
+def _words(texts: Iterable[str]) -> set[str]:
+    return set(_WORD.findall(_URL.sub(" ", " ".join(texts)).lower()))
