@@ -2,25 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from textnb.batch import Batch, Message
 from textnb.limits import DEFAULT_LIMITS
 from textnb.mail.mime import reading_problem
-from textnb.mail.parsing import with_fields
+from textnb.mail.parsing import parsed_here
 
 _ENVELOPE = re.compile(rb"(?:From (?![ \t]*:).*\n)?")
-# Starting worker processes wouldn't pay for one batch.
-_NO_WORKERS = replace(DEFAULT_LIMITS, parallel_mail_bytes=1 << 62)
 
 
 def delivered(messages: Sequence[bytes]) -> Batch:
     """One batch of the messages, each perhaps after an mbox separator line."""
     raws = [_split_envelope(message)[1] for message in messages]
     mail = [Message(r, problem=reading_problem(r, DEFAULT_LIMITS.message_bytes)) for r in raws]
-    unparsed = Batch("mail", "-", ["-"] * len(mail), messages=mail)
-    [batch] = with_fields([unparsed], whole_messages=True, limits=_NO_WORKERS)
-    return batch
+    return parsed_here(Batch("mail", "-", ["-"] * len(mail), messages=mail))
 
 
 def marked(

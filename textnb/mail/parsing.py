@@ -42,13 +42,22 @@ def with_fields(
         messages = (workers.parse if is_much else parse)(started.small)
         for place, message in started.large.items():
             messages.insert(place, message)
-        ids, rows = zip(*messages, strict=True)
-        columns = dict(zip(COLUMNS, map(list, zip(*rows, strict=True)), strict=True))
-        columns["text"] = list(map("{}\n{}".format, columns["subject"], columns["body"]))
-        return replace(started.batch, columns=columns, ids=np.array(ids, np.uint64))
+        return _with_columns(started.batch, messages)
 
     with closing(Workers()) as workers:
         yield from in_threads(finish, map(start, batches))
+
+
+def parsed_here(batch: Batch) -> Batch:
+    """One batch with columns and IDs, for which starting workers wouldn't pay."""
+    return _with_columns(batch, parse([message.raw for message in batch.messages]))
+
+
+def _with_columns(batch: Batch, messages: list[Parsed]) -> Batch:
+    ids, rows = zip(*messages, strict=True)
+    columns = dict(zip(COLUMNS, map(list, zip(*rows, strict=True)), strict=True))
+    columns["text"] = list(map("{}\n{}".format, columns["subject"], columns["body"]))
+    return replace(batch, columns=columns, ids=np.array(ids, np.uint64))
 
 
 def _parse_large(batch: Batch, whole_messages: bool) -> _Started:

@@ -3,17 +3,21 @@
 import marshal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from textnb.mail.fields import digest_and_columns
+from textnb.parallel import thread_count
 from textnb.processes import end_process, start_python
 
 Parsed = tuple[int, tuple[str, ...]]  # a digest and fields
 
 _PIPE_BYTES = 1 << 20  # with the usual 64 KB, a reply would wait for the lock many times over
 _SIZE_BYTES = 8
+_PIECES = 4  # of a batch; each then takes about 25 ms
 
 
 def parse(messages: list[bytes]) -> list[Parsed]:
@@ -52,12 +56,21 @@ class Worker:
 
 
 class Workers:
-    """As many as there are threads that parse at once, each started when it is first needed."""
+    """One for each core, started when it is first needed.
+
+    They share each batch in pieces, so that none is idle while another parses the last batch.
+    """
 
     def __init__(self) -> None:
         self._idle: list[Worker] = []
+        self._threads = ThreadPoolExecutor(thread_count())  # each waits for a worker
 
     def parse(self, messages: list[bytes]) -> list[Parsed]:
+        size = len(messages) // _PIECES + 1
+        pieces = [messages[start : start + size] for start in range(0, len(messages), size)]
+        return list(chain.from_iterable(self._threads.map(self._parse_piece, pieces)))
+
+    def _parse_piece(self, messages: list[bytes]) -> list[Parsed]:
         try:
             worker = self._idle.pop()
         except IndexError:
@@ -68,6 +81,7 @@ class Workers:
             self._idle.append(worker)
 
     def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
         while self._idle:
             self._idle.pop().close()
 

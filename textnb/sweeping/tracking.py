@@ -13,7 +13,7 @@ from textnb.imap.folders import ALL, list_mailboxes
 from textnb.imap.state import AccountState, Note, Seen, Status, is_swept
 from textnb.limits import Limits
 from textnb.mail.exports import was_delivered_as_spam
-from textnb.mail.parsing import with_fields
+from textnb.mail.parsing import parsed_here
 from textnb.sweeping.judge import Judge
 from textnb.sweeping.moving import already_copied
 
@@ -125,7 +125,7 @@ class Tracker:
         for run in fetch_messages(self.connection, folder, listing, whole, self.limits):
             sources = [f"{place}:{fetched.listed.uid}" for fetched in run]
             unparsed = Batch("mail", place, sources, messages=[fetched.message for fetched in run])
-            [mail] = with_fields([unparsed], True, self.limits)
+            mail = parsed_here(unparsed)
             assert mail.ids is not None
             seen = [
                 Seen(fetched.listed.uid, fetched.listed.size, id, fetched.fingerprint)

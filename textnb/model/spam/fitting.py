@@ -145,12 +145,11 @@ def _is_settled(fitted: "FittedModel") -> bool:
 
 @cache
 def _good_mail() -> Batch:
-    from textnb.mail.parsing import with_fields
+    from textnb.mail.parsing import parsed_here
     from textnb.model.file import BUILT_IN_FOLDER
 
     message = Message((BUILT_IN_FOLDER / "good-mail.eml").read_bytes())
-    [batch] = with_fields([Batch("mail", "", [""], messages=[message])])
-    return batch
+    return parsed_here(Batch("mail", "", [""], messages=[message]))
 
 
 def filter_notices(fitted: "FittedModel", before: "FittedModel | None" = None) -> Iterator[str]:

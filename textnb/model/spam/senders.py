@@ -4,16 +4,16 @@ Leaving out one message overrates a filter, since its sender's other mail stays 
 filter gets wrong comes from senders that it has never met.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import groupby, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textnb.arrays import Floats, Indices
-from textnb.batch import Batch
+from textnb.batch import Batch, blocks
 from textnb.bayes.distribution import Table, Targets
 from textnb.bayes.joint import JointModel
 from textnb.bayes.weighted.calibration import CalibrationSet, SampleKeys, left_out
@@ -27,6 +27,7 @@ FOLDS = 5
 
 
 class _Block(NamedTuple):
+    fold: int
     keys: SampleKeys
     records: Batch
     table: Table
@@ -42,32 +43,41 @@ def left_out_by_sender(
     as it would have been there when the message came.
     """
     joint, reservoir = stats.joint, stats.scored_reservoir(schema)
+    n_labels, costs = len(joint.labels), reservoir.keys.costs
     folds = sender_folds(cells(reservoir.records, "address"), reservoir.keys.labels, joint.examples)
 
     def counted(rows: Indices) -> _Block:
         keys, records = reservoir.keys.only(rows), reservoir.records.take(rows)
         table, targets = schema.features(records), Targets(keys.labels, n_labels, records.weights)
-        return _Block(keys, records, table, joint.count(table, joint.labels, targets))
+        counts = joint.count(table, joint.labels, targets)
+        return _Block(folds[rows[0]], keys, records, table, counts)
 
-    def scored(rest: JointModel, block: _Block) -> tuple[CalibrationSet, Floats]:
+    def scored(pair: tuple[_Block, JointModel]) -> tuple[CalibrationSet, Floats]:
+        block, rest = pair
         nothing = np.zeros((len(block.records), n_labels))
         sample = left_out(rest, schema.method.weighs_groups, block.table, nothing, block.keys)
         if knowledge is None:
             return sample, nothing[:, :2]
         return sample, knowledge.evidence_of(block.records, block.table)
 
-    n_labels = len(joint.labels)
-    parts: list[tuple[CalibrationSet, Floats]] = []
-    for fold in np.unique(folds).tolist():
-        rows = np.flatnonzero(folds == fold)  # in order of label, which is quicker to count
-        cuts = np.diff(reservoir.keys.costs[rows].cumsum() // BLOCK_COST).nonzero()[0] + 1
-        blocks = list(in_threads(counted, np.split(rows, cuts)))
-        without = blocks[0].counts.merge([block.counts for block in blocks[1:]]).columns
-        # Not `joint.subtract`, which drops a label that has no examples left.
-        columns = {name: column.subtract(without[name]) for name, column in joint.columns.items()}
-        parts += in_threads(partial(scored, replace(joint, columns=columns)), blocks)
+    by_fold = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
+    rows = [own[block] for own in by_fold for block in blocks(costs[own], BLOCK_COST)]
+    # One stream, so that the next fold is counted while this one is subtracted and scored.
+    parts = in_threads(scored, _with_other_folds(in_threads(counted, rows), joint))
     samples, evidence = zip(*parts, strict=True)
     return CalibrationSet.joined(samples), np.concatenate(evidence)
+
+
+def _with_other_folds(
+    counted: Iterable[_Block], joint: JointModel
+) -> Iterator[tuple[_Block, JointModel]]:
+    """Each block, beside the model without its fold."""
+    for _, group in groupby(counted, lambda block: block.fold):
+        first, *others = fold = list(group)
+        own = first.counts.merge([block.counts for block in others]).columns
+        # Not `joint.subtract`, which drops a label that has no examples left.
+        columns = {name: column.subtract(own[name]) for name, column in joint.columns.items()}
+        yield from zip(fold, repeat(replace(joint, columns=columns)))
 
 
 def sender_folds(addresses: Sequence[str], labels: Indices, examples: Floats) -> Indices:
