@@ -4,34 +4,28 @@ Leaving out one message overrates a filter, since its sender's other mail stays 
 filter gets wrong comes from senders that it has never met.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby, repeat
-from typing import NamedTuple
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textnb.arrays import Floats, Indices
-from textnb.batch import Batch, blocks
-from textnb.bayes.distribution import Table, Targets
+from textnb.batch import blocks
+from textnb.bayes.distribution import Distribution, Targets
 from textnb.bayes.joint import JointModel
-from textnb.bayes.weighted.calibration import CalibrationSet, SampleKeys, left_out
+from textnb.bayes.weighted.calibration import CalibrationSet, left_out
+from textnb.bayes.weighted.text import WeightedText
 from textnb.mail.domains import domain_of
-from textnb.model.counting import BLOCK_COST, TrainingStats
+from textnb.model.counting import BLOCK_COST, Reservoir, TrainingStats
 from textnb.model.schema import Schema
 from textnb.model.spam.knowledge import MailKnowledge, cells
 from textnb.parallel import in_threads
 
 FOLDS = 5
-
-
-class _Block(NamedTuple):
-    fold: int
-    keys: SampleKeys
-    records: Batch
-    table: Table
-    counts: JointModel
 
 
 def left_out_by_sender(
@@ -43,41 +37,50 @@ def left_out_by_sender(
     as it would have been there when the message came.
     """
     joint, reservoir = stats.joint, stats.scored_reservoir(schema)
-    n_labels, costs = len(joint.labels), reservoir.keys.costs
     folds = sender_folds(cells(reservoir.records, "address"), reservoir.keys.labels, joint.examples)
-
-    def counted(rows: Indices) -> _Block:
-        keys, records = reservoir.keys.only(rows), reservoir.records.take(rows)
-        table, targets = schema.features(records), Targets(keys.labels, n_labels, records.weights)
-        counts = joint.count(table, joint.labels, targets)
-        return _Block(folds[rows[0]], keys, records, table, counts)
-
-    def scored(pair: tuple[_Block, JointModel]) -> tuple[CalibrationSet, Floats]:
-        block, rest = pair
-        nothing = np.zeros((len(block.records), n_labels))
-        sample = left_out(rest, schema.method.weighs_groups, block.table, nothing, block.keys)
-        if knowledge is None:
-            return sample, nothing[:, :2]
-        return sample, knowledge.evidence_of(block.records, block.table)
-
-    by_fold = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
-    rows = [own[block] for own in by_fold for block in blocks(costs[own], BLOCK_COST)]
-    # One stream, so that the next fold is counted while this one is subtracted and scored.
-    parts = in_threads(scored, _with_other_folds(in_threads(counted, rows), joint))
-    samples, evidence = zip(*parts, strict=True)
+    by_fold = (reservoir.take(np.flatnonzero(folds == fold)) for fold in np.unique(folds))
+    scored = in_threads(partial(_scored_fold, schema, joint, knowledge), by_fold)
+    samples, evidence = zip(*chain.from_iterable(scored), strict=True)
     return CalibrationSet.joined(samples), np.concatenate(evidence)
 
 
-def _with_other_folds(
-    counted: Iterable[_Block], joint: JointModel
-) -> Iterator[tuple[_Block, JointModel]]:
-    """Each block, beside the model without its fold."""
-    for _, group in groupby(counted, lambda block: block.fold):
-        first, *others = fold = list(group)
-        own = first.counts.merge([block.counts for block in others]).columns
-        # Not `joint.subtract`, which drops a label that has no examples left.
-        columns = {name: column.subtract(own[name]) for name, column in joint.columns.items()}
-        yield from zip(fold, repeat(replace(joint, columns=columns)))
+def _scored_fold(
+    schema: Schema, joint: JointModel, knowledge: MailKnowledge | None, fold: Reservoir
+) -> list[tuple[CalibrationSet, Floats]]:
+    """`left_out_by_sender` for each block of one fold."""
+    n_labels = len(joint.labels)
+    parts = [fold.take(rows) for rows in blocks(fold.keys.costs, BLOCK_COST)]
+    tables = [schema.features(part.records) for part in parts]
+    first, *others = (
+        joint.count(table, joint.labels, Targets(part.keys.labels, n_labels, part.records.weights))
+        for part, table in zip(parts, tables, strict=True)
+    )
+    own = first.merge(others).columns
+    # Not `joint.subtract`, which drops a label that has no examples left.
+    rest = replace(joint, columns={n: _without(c, own[n]) for n, c in joint.columns.items()})
+    scored = []
+    for part in parts:
+        table = tables.pop(0)  # scoring leaves a large matrix in it
+        nothing = np.zeros((len(part.records), n_labels))
+        sample = left_out(rest, schema.method.weighs_groups, table, nothing, part.keys)
+        evidence = knowledge.evidence_of(part.records, table) if knowledge else nothing[:, :2]
+        scored.append((sample, evidence))
+    return scored
+
+
+def _without(column: Distribution[Any], own: Distribution[Any]) -> Distribution[Any]:
+    """`column.subtract(own)`, good only for scoring the mail that `own` counted.
+
+    The weighted method needs just that mail's features and the totals, so this copies no more.
+    """
+    if not (isinstance(column, WeightedText) and isinstance(own, WeightedText)):
+        return column.subtract(own)
+    whole = column.count_table
+    places, _ = whole.find(own.count_table.by_feature()[0])
+    part = whole.holding(whole.cells[places], whole.counts[places])
+    rest = part.subtract(own.count_table)
+    rest = replace(rest, totals=whole.totals - part.totals + rest.totals)
+    return replace(column, count_table=rest, records=column.records - own.records)
 
 
 def sender_folds(addresses: Sequence[str], labels: Indices, examples: Floats) -> Indices:
