@@ -19,8 +19,8 @@ from textnb.files.write import (
 )
 from textnb.filtering.decide import Filter
 from textnb.filtering.evidence import evidence_lines
-from textnb.inputs.source import RecordOptions, Source, as_table
-from textnb.mail.headers import message_summary
+from textnb.inputs.source import RecordOptions, Source
+from textnb.mail.headers import summary_columns
 from textnb.mail.mbox import write_message
 from textnb.model import Model
 from textnb.model.cutoffs import HAM, SPAM, UNSURE
@@ -124,12 +124,14 @@ def _only_mail(batches: Iterable[Batch], notify: Notify) -> Iterator[Batch]:
 def decided(mail_filter: Filter, mail: Batch) -> tuple[Sequence[Message], dict[str, Any]]:
     """The messages, beside their rows of the table."""
     decisions = mail_filter.decide(mail)
+    headers = summary_columns([message.raw for message in mail.messages], "message_id")
+    message_ids = headers.pop("message_id")
     return mail.messages, {
         "source": mail.sources,
-        **as_table(mail).columns,
+        **headers,
         "verdict": decisions.verdicts,
         "score": decisions.odds.round(2),
         "evidence": evidence_lines(mail_filter, mail, decisions.odds),
         "note": decisions.notes,
-        "message_id": [message_summary(message.raw).message_id for message in mail.messages],
+        "message_id": message_ids,
     }

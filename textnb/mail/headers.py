@@ -146,9 +146,11 @@ def message_summary(raw: bytes, envelope: bytes = b"") -> Summary:
     return Summary(root_part(raw[:MAX_HEADER_BYTES], _SUMMARY_HEADER), envelope)
 
 
-def summary_columns(messages: list[bytes]) -> dict[str, list[str]]:
+def summary_columns(messages: list[bytes], *more: str) -> dict[str, list[str]]:
+    """The sender, subject and date, and any `more` of `Summary`'s headers."""
     summaries = list(map(message_summary, messages))
-    return {name: [getattr(s, name) for s in summaries] for name in ("sender", "subject", "date")}
+    names = "sender", "subject", "date", *more
+    return {name: [getattr(summary, name) for summary in summaries] for name in names}
 
 
 def _envelope_time(envelope: bytes) -> bytes:
