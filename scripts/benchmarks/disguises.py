@@ -1,16 +1,14 @@
 """How much spam is still caught once it is disguised with innocent words."""
 
-import gzip
 from collections.abc import Callable, Sequence
 from html import escape
-from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 
 import textnb
-from scripts.benchmarks.corpora import corpus_path
+from scripts.benchmarks.mailboxes import LABELS, corpus, write_mbox
+from scripts.benchmarks.tables import print_table
+from scripts.benchmarks.timing import scratch
 from textnb.batch import Message
-from textnb.mail.mbox import read_mbox, write_message
 from textnb.mail.mime import CONTENT_HEADERS, header_pattern
 from textnb.mail.view import MessageView, view_of
 
@@ -57,32 +55,20 @@ def disguised(
     return [b"%b\n%b" % (head, text.encode()) for head, text in zip(heads, contents, strict=True)]
 
 
-def _corpus(name: str) -> list[bytes]:
-    with gzip.open(corpus_path(f"mail/{name}.mbox.gz")) as stream:
-        return [message.raw for message in read_mbox(stream)]  # type: ignore[arg-type]
-
-
-def _written(path: Path, messages: Sequence[bytes]) -> Path:
-    with path.open("wb") as file:
-        for raw in messages:
-            write_message(file, Message(raw))
-    return path
-
-
 def main() -> None:
     """The model learns the SpamAssassin corpus, less the spam to disguise and its ham's words."""
-    ham, spam = _corpus("spamassassin-ham"), _corpus("spamassassin-spam")
+    ham, spam = (list(corpus(label)) for label in LABELS)
     for messages in (ham, spam):
         Random(0).shuffle(messages)
-    views = list(map(view_of, spam[:SAMPLE]))
-    innocent = [" ".join(view_of(raw).text.split()[:INNOCENT_WORDS]) for raw in ham[:SAMPLE]]
-    with TemporaryDirectory() as name:
-        folder = Path(name)
+    views = [view_of(message.raw) for message in spam[:SAMPLE]]
+    innocent = [" ".join(view_of(m.raw).text.split()[:INNOCENT_WORDS]) for m in ham[:SAMPLE]]
+    with scratch() as folder:
         learned = {"ham": ham[SAMPLE:], "spam": spam[SAMPLE:]}
-        model = textnb.train([_written(folder / label, learned[label]) for label in learned])
-        print(f"\n| Disguise | Marked `spam`, of {SAMPLE} | Marked `ham` |\n|---|--:|--:|")
+        model = textnb.train([write_mbox(folder / label, learned[label]) for label in learned])
+        rows = []
         for title, disguise in DISGUISES.items():
-            mail = disguised(views, innocent, disguise)
-            records = model.classify(_written(folder / "new.mbox", mail))
+            mail = map(Message, disguised(views, innocent, disguise))
+            records = model.classify(write_mbox(folder / "new.mbox", mail))
             verdicts = [record["verdict"] for record in records]
-            print(f"| {title} | {verdicts.count('spam')} | {verdicts.count('ham')} |")
+            rows.append([title, verdicts.count("spam"), verdicts.count("ham")])
+    print_table(f"{SAMPLE} spam in disguise", ["Disguise", "Marked `spam`", "Marked `ham`"], rows)

@@ -22,7 +22,7 @@ from scripts.benchmarks.mailboxes import (
     write_mbox,
 )
 from scripts.benchmarks.sizes import GROWTH_HEADER, growth
-from scripts.benchmarks.tables import met, print_table
+from scripts.benchmarks.tables import print_table
 from scripts.benchmarks.timing import (
     TEXTNB,
     Command,
@@ -134,10 +134,10 @@ def speed() -> None:
         classifying = [textnb_classifying(folder, folder), bogofilter_classifying(folder, folder)]
         jobs["classify"] = time_in_turns(classifying, 3)
         rows = [
-            [job, theirs, ours, f"{(ratio := theirs.seconds / ours.seconds):.1f}", met(ratio >= 2)]
+            [job, theirs, ours, f"{theirs.seconds / ours.seconds:.1f}"]
             for job, (ours, theirs) in jobs.items()
         ]
-        header = ["Job", "bogofilter", "textnb", "Times as fast", "At least 2"]
+        header = ["Job", "bogofilter", "textnb", "Times as fast"]
         print_table(f"A mailbox of {test.stat().st_size / 1e6:.0f} MB", header, rows)
 
 
@@ -150,12 +150,8 @@ def memory() -> None:
             )
             write_mbox(folder / label, mail)
         cost = time_process(textnb_training(folder), runs=1)
-    row = [
-        f"{MEMORY_COPIES * sum(map(len, map(corpus, LABELS))):,}",
-        cost,
-        met(cost.megabytes < 2000),
-    ]
-    print_table("Training on many messages", ["Messages", "textnb", "Within 2 GB"], [row])
+    row = [f"{MEMORY_COPIES * sum(map(len, map(corpus, LABELS))):,}", cost]
+    print_table("Training on many messages", ["Messages", "textnb"], [row])
 
 
 class Case(NamedTuple):
