@@ -10,7 +10,8 @@ from typing import NamedTuple
 from scripts.benchmarks.corpora import corpus_path, read_corpus
 from scripts.benchmarks.mailboxes import read_mailbox
 from textnb.mail.domains import domain_of
-from textnb.mail.fields import COLUMNS, MAX_PART_CHARACTERS, digest_and_columns
+from textnb.mail.fields import COLUMNS, digest_and_columns
+from textnb.mail.view import MAX_PART_CHARACTERS
 from textnb.model.cutoffs import HAM, SPAM
 
 HOUSEHOLD, PHISHING, SCAMS = "household, 2025-26", "phishing, 2026", "scams, 2023-25"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from textnb.mail.fields import FIELDS, digest_and_fields
+from textnb.mail.fields import FIELDS, digest_and_columns
 from textnb.mail.headers import message_summary
 from textnb.mail.mbox import read_mbox
 
@@ -23,6 +23,11 @@ Content-Type: text/plain; charset=utf-8
 
 Seeds are half price at https://www.shop.example/seeds?id=1
 """
+
+
+def digest_and_fields(raw):
+    digest, columns = digest_and_columns(raw)
+    return digest, columns[: len(FIELDS)]
 
 
 def fields(raw):
@@ -256,7 +261,7 @@ def test_any_bytes_have_fields_and_a_digest(raw):
 
 
 def test_the_functions_can_be_sent_to_other_processes():
-    assert pickle.loads(pickle.dumps(digest_and_fields)) is digest_and_fields
+    assert pickle.loads(pickle.dumps(digest_and_columns)) is digest_and_columns
 
 
 def test_summary():

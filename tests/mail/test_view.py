@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from textnb.mail.fields import FIELDS, digest_and_fields
+from textnb.mail.fields import FIELDS, digest_and_columns
 from textnb.mail.view import view_of
 
 HEAD = "From: Deals <win@prizes.example>\nSubject: Hello\n"
@@ -26,7 +26,8 @@ def view(content, head=HEAD):
 
 
 def fields(content, head=HEAD):
-    return dict(zip(FIELDS, digest_and_fields((head + content).encode())[1], strict=True))
+    columns = digest_and_columns((head + content).encode())[1]
+    return dict(zip(FIELDS, columns[: len(FIELDS)], strict=True))
 
 
 HIDING_STYLES = [
@@ -88,6 +89,15 @@ def test_what_was_hidden_is_told_from_a_copy_of_what_is_shown():
     assert found.has_unseen_words(found.hidden, 2)
     assert not found.has_unseen_words(found.hidden, 3)
     assert found.links == ["http://prizes.example/x"]
+
+
+@pytest.mark.parametrize("place", [0, 1950, 1995, 9000])
+def test_unseen_words_count_once_wherever_they_lie_in_a_long_text(place):
+    found, copy = view(html("<p>Notes of the meeting")), "meeting, NOTES " * 700
+    cut = copy.find(" ", place)
+    text = f"{copy[:cut]} Marmalade pills marmalade{copy[cut:]}"
+    assert found.has_unseen_words(text, 2)
+    assert not found.has_unseen_words(text, 3)
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,11 @@ from textnb.limits import Limits
 from textnb.mail.fields import IDENTIFYING_BYTES
 from textnb.mail.mbox import header_end
 from textnb.mail.mime import MAX_PARTS, header_pattern, reading_problem, root_part
+from textnb.mail.reader import BYTES_PER_BATCH_CHARACTER
 
 LARGE_BYTES = 1 << 19  # below this, the further requests would cost more than they save
 # What a message's ID takes of an attachment's end, and room for the CRs that it leaves out.
 _ATTACHMENT_BYTES = 2 * IDENTIFYING_BYTES + 2
-_BYTES_PER_BATCH_CHARACTER = 3
 _CONTENT_TYPE = header_pattern(b"content-type")
 _OF_ONE_DELIVERY = header_pattern(b"received", b"message-id", b"date", b"from", b"to", b"subject")
 
@@ -53,9 +53,9 @@ def fetch_messages(
     connection: Connection, folder: Selected, listing: Sequence[Listed], whole: bool, limits: Limits
 ) -> Iterator[list[Fetched]]:
     """The messages in order, a few megabytes at a time. None is marked as read."""
-    for run in _runs(listing, _BYTES_PER_BATCH_CHARACTER * limits.batch_characters):
-        too_large = {m.uid for m in run if m.size > limits.message_bytes}
-        raws = _bodies(connection, folder, sorted(too_large), "HEADER")
+    for run in _runs(listing, BYTES_PER_BATCH_CHARACTER * limits.batch_characters):
+        too_large = sorted(m.uid for m in run if m.size > limits.message_bytes)
+        raws = _bodies(connection, folder, too_large, "HEADER")
         large = [m.uid for m in run if m.size > LARGE_BYTES and m.uid not in raws and not whole]
         for uid, items in connection.fetch(folder, large, ["BODYSTRUCTURE"]).items():
             if outline := _outline(connection, folder, uid, items.get(b"BODYSTRUCTURE")):
@@ -64,9 +64,7 @@ def fetch_messages(
         fetched = []
         for listed in run:
             if (raw := raws.get(listed.uid)) is not None:
-                problem = reading_problem(raw, limits.message_bytes)
-                if listed.uid in too_large:
-                    problem = f"it is over {limits.message_bytes >> 20} MB"
+                problem = reading_problem(raw, limits.message_bytes, listed.size)
                 message = Message(raw, problem=problem)
                 fetched.append(Fetched(listed, message, _fingerprint(raw, listed.size)))
         if fetched:

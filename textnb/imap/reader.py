@@ -57,7 +57,7 @@ class AccountReader(MailReader):
         self.found_mail, self._known, self._is_labelled = True, known, bool(options.get("label"))
         self._notes: dict[int, Note] = {}
         self._first_known: dict[int, int] = {}  # by ID, the order of the first copy left out
-        self._in_hand: dict[str, tuple[_Found, int]] = {}  # by source, with the fingerprint
+        self._being_parsed: dict[str, tuple[_Found, int]] = {}  # by source, with the fingerprint
 
     def read(
         self,
@@ -120,7 +120,7 @@ class AccountReader(MailReader):
         return [self._needed(*folder) for folder in folders]
 
     def _note_correspondents(self, connection: Connection, found: list[_Found]) -> None:
-        """A model keeps no list of the sent mail that it has met, so it hears of all each time."""
+        """A model doesn't record which sent mail it has read, so all is read each time."""
         if self._known and (uids := [m.listed.uid for m in found if m.decision.is_sent]):
             sent = list_messages(connection, found[0].selected, uids, _ADDRESS_HEADERS)
             self._known.correspondents.note(Message(m.extra or b"", is_sent=True) for m in sent)
@@ -164,7 +164,7 @@ class AccountReader(MailReader):
         return message.decision.is_presumed_ham and not (is_marked or fingerprint in self._notes)
 
     def _is_own_verdict(self, message: _Found, fingerprint: int) -> bool:
-        """Whether a model that is learning would only be told what a sweep decided."""
+        """Whether only a sweep's verdict gave it its label, so that `learn` must skip it."""
         if self._known is None or self._is_labelled:
             return False
         note, flags = self._notes.get(fingerprint), message.listed.flags
@@ -189,7 +189,7 @@ class AccountReader(MailReader):
             for run in fetch_messages(connection, folder, listing, whole, self._limits):
                 for listed, message, fingerprint in run:
                     source, this = f"{prefix}{listed.uid}", by_uid[listed.uid]
-                    self._in_hand[source] = this, fingerprint
+                    self._being_parsed[source] = this, fingerprint
                     filed = this.mailbox.folder, this.marks.tags, this.marks.is_junk
                     yield from self._take([FoundMessage(source, message, *filed)])
                 if progress:
@@ -202,7 +202,7 @@ class AccountReader(MailReader):
         seen, kept = [], []
         junk: dict[int, Note | None] = {}
         for row, (source, id) in enumerate(zip(batch.sources, batch.ids.tolist(), strict=True)):
-            message, fingerprint = self._in_hand.pop(source)
+            message, fingerprint = self._being_parsed.pop(source)
             listed, mail = message.listed, batch.messages[row]
             mail.is_presumed_ham = self._is_presumed_ham(message, fingerprint)
             mail.has_known_moves = True

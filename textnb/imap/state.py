@@ -139,7 +139,7 @@ class AccountState:
             database.executemany("DELETE FROM notes WHERE fingerprint = ?", removed)
 
     def is_watched(self, folder: Selected) -> bool:
-        """Whether a sweep has been through the folder, so that anything new in it is news."""
+        """Whether a sweep has been through the folder, so that anything unseen in it is new."""
         with self._transaction() as database:
             query = "SELECT 1 FROM watched WHERE folder = ?"
             return database.execute(query, folder[:1]).fetchone() is not None

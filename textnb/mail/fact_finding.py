@@ -73,15 +73,15 @@ def _names(view: MessageView, sender: Domain, has_links: bool) -> Iterator[Fact]
     if sender.is_free_mail:
         return
     own = max(sender.name.split("-"), key=len).encode()
-    is_in_text = len(own) >= _LEAST_NAME and _squashed(view.text).find(own) >= 0
-    is_in_text = is_in_text and _squashed(_ADDRESSES.sub(" ", view.text)).find(own) >= 0
+    is_in_text = len(own) >= _LEAST_NAME and _alphanumeric(view.text).find(own) >= 0
+    is_in_text = is_in_text and _alphanumeric(_ADDRESSES.sub(" ", view.text)).find(own) >= 0
     if is_in_text:
         yield "named_in_text", sender.registered
     if agrees:
         yield "name_agrees", sender.registered
     elif _WORD.search(name) and has_links and view.tags and not is_in_text:
         yield "unnamed", sender.registered
-        if _squashed(name) == _squashed(view.sender.address.rpartition("@")[0]):
+        if _alphanumeric(name) == _alphanumeric(view.sender.address.rpartition("@")[0]):
             yield "name_is_user", view.sender.address
 
 
@@ -97,7 +97,7 @@ def _agree(name: str, sender: Domain) -> bool:
     )
 
 
-def _squashed(text: str) -> bytes:
+def _alphanumeric(text: str) -> bytes:
     return text.encode("ascii", "ignore").lower().translate(None, _NOT_ALPHANUMERIC)
 
 
@@ -143,9 +143,8 @@ def _disguises(view: MessageView) -> Iterator[Fact]:
         yield "odd_letters", ""
     if _ODD_NAME.search(name) and "@" not in name:
         yield "odd_name", ""
-    if view.hidden.count(" ") >= _HIDDEN_WORDS and view.has_unseen_words(
-        view.hidden, _HIDDEN_WORDS
-    ):
+    is_long = view.hidden.count(" ") >= _HIDDEN_WORDS
+    if is_long and view.has_unseen_words(view.hidden, _HIDDEN_WORDS):
         yield "hidden_text", ""
     if view.unshown and view.has_unseen_words(view.unshown_text(), _DECOY_WORDS):
         yield "decoy", ""

@@ -5,17 +5,7 @@ import hashlib
 from textnb.mail import headers, mime
 from textnb.mail.characters import without_look_alikes
 from textnb.mail.fact_finding import facts_of
-from textnb.mail.view import MAX_PART_CHARACTERS, MessageView, view_of
-
-__all__ = [
-    "COLUMNS",
-    "FIELDS",
-    "IDENTIFYING_BYTES",
-    "MAX_PART_CHARACTERS",
-    "digest_and_columns",
-    "digest_and_fields",
-    "fields_of",
-]
+from textnb.mail.view import MessageView, view_of
 
 FIELDS = ("subject", "sender", "headers", "order", "body", "links", "parts")
 # These are weighed or looked up, but never counted, so they can change without harm to a model.
@@ -30,35 +20,29 @@ IDENTIFYING_BYTES = 4096
 _IDENTIFYING_HEADERS = (b"message-id", b"date", *mime.CONTENT_HEADERS)
 
 
-def digest_and_fields(raw: bytes) -> tuple[int, tuple[str, ...]]:
-    """A message's ID, and one text for each name in FIELDS. Any bytes will do.
+def digest_and_columns(raw: bytes) -> tuple[int, tuple[str, ...]]:
+    """A message's ID, and one text for each name in COLUMNS. Any bytes will do.
 
     The ID is 64 bits that are the same for the same mail, whatever folder or export it lies in. It
     covers the fields themselves, so a model never takes out other counts than it put in.
     """
-    return _digest_and_fields(view_of(raw))
+    fields = _fields(view := view_of(raw))
+    return _digest(view, fields), (*fields, facts_of(view), view.sender.address)
 
 
-def digest_and_columns(raw: bytes) -> tuple[int, tuple[str, ...]]:
-    """Likewise, with one text for each name in COLUMNS."""
-    digest, fields = _digest_and_fields(view := view_of(raw))
-    return digest, (*fields, facts_of(view), view.sender.address)
-
-
-def _digest_and_fields(view: MessageView) -> tuple[int, tuple[str, ...]]:
-    root, fields = view.root, fields_of(view)
+def _digest(view: MessageView, fields: tuple[str, ...]) -> int:
     digest = hashlib.sha256("\0".join(fields).encode())
-    digest.update(b"\0".join([root.headers.get(name, b"") for name in _IDENTIFYING_HEADERS]))
+    digest.update(b"\0".join([view.root.headers.get(name, b"") for name in _IDENTIFYING_HEADERS]))
     for part in (*view.parts, *view.unshown):
         if not part.form.media_type.startswith(b"multipart/"):
             content = part.data[part.start : part.end].rstrip()
             if not part.form.media_type.startswith((b"text/", b"message/")):
                 content = content[:IDENTIFYING_BYTES] + content[-IDENTIFYING_BYTES:]
             digest.update(content + b"\0")
-    return int.from_bytes(digest.digest()[:8]), fields
+    return int.from_bytes(digest.digest()[:8])
 
 
-def fields_of(view: MessageView) -> tuple[str, ...]:
+def _fields(view: MessageView) -> tuple[str, ...]:
     """One text for each name in FIELDS."""
     checks = [f"{check.method}={check.result}".encode() for check in view.authentication]
     parts = _distinct([_describe(part.form) for part in view.parts[:MAX_NAMES]])

@@ -67,7 +67,7 @@ def read_html(source: str, max_tags: int = MAX_TAGS) -> Page:
     if (n_tags := source.count("<")) > max_tags:
         rest = "<" + source.split("<", max_tags + 1)[-1]
         source, n_tags = source[: -len(rest)], max_tags
-    tree = LexborHTMLParser(_tamed(source, n_tags))
+    tree = LexborHTMLParser(_without_costly_attributes(source, n_tags))
     page = _walk(tree, _matched_rules(tree, n_tags))
     if rest:
         rest = _TAG.sub(" ", rest)
@@ -77,8 +77,8 @@ def read_html(source: str, max_tags: int = MAX_TAGS) -> Page:
     return page
 
 
-def _tamed(source: str, n_tags: int) -> str:
-    """Without the attributes that would make the parser's work explode."""
+def _without_costly_attributes(source: str, n_tags: int) -> str:
+    """A sender could use these to make the parser's time grow with the square of the source."""
     if len(source) > 1 << 17:
         source = _CROWDED_TAG.sub(r"\1", source)
     # Each block reopens up to three of every distinct formatting tag that was left open.
@@ -177,7 +177,7 @@ def _walk(tree: LexborHTMLParser, matched: dict[int, css.Declarations]) -> Page:
     # Elements' tags in document order: the first `n_seen` are seen, and the rest are still open.
     tags: list[str] = []
     n_seen = 0
-    unseen_urls: list[str] = []  # of those others
+    unseen_urls: list[str] = []  # of the links among the rest
     # The open elements: node, link, whether it parts words, and its parent's look.
     path: list[tuple[LexborNode, str, bool, css.Look]] = []
     node, look = tree.root, css.DEFAULT_LOOK
@@ -213,9 +213,7 @@ def _walk(tree: LexborHTMLParser, matched: dict[int, css.Declarations]) -> Page:
                 if url := attributes.get("href") or attributes.get("action") or "":
                     unseen_urls.append(url)
                 if not look.is_removed:
-                    look = _look(
-                        look, _implied_style(tag, attributes), rules, attributes.get("style") or ""
-                    )
+                    look = _look(look, tag, attributes, rules)
             if is_block := tag in _BLOCKS and not look.is_removed:
                 shown.append(" ")
             tags.append(tag)
@@ -235,7 +233,8 @@ def _walk(tree: LexborHTMLParser, matched: dict[int, css.Declarations]) -> Page:
     return page
 
 
-def _look(parent: css.Look, implied: str, rules: css.Declarations, style: str) -> css.Look:
+def _look(parent: css.Look, tag: str, attributes: Attributes, rules: css.Declarations) -> css.Look:
+    implied, style = _implied_style(tag, attributes), attributes.get("style") or ""
     if not (implied or rules or style):
         return parent
     is_short = len(style) + len(implied) + 20 * len(rules) < _MAX_CACHED_STYLE

@@ -272,9 +272,9 @@ def from_base64(encoded: bytes) -> bytes:
         return binascii.a2b_base64(encoded.translate(None, _NOT_BASE64)[:-1] + b"==")
 
 
-def reading_problem(raw: bytes, max_bytes: int) -> str:
-    """Why a message can't be read, or "" if it can."""
-    if len(raw) > max_bytes:
+def reading_problem(raw: bytes, max_bytes: int, size: int = 0) -> str:
+    """Why a message can't be read, or "" if it can. Give its `size` if `raw` is only a part."""
+    if max(len(raw), size) > max_bytes:
         return f"it is over {max_bytes >> 20} MB"
     if HEADER_NAME.search(raw, 0, _FIRST_HEADER_BYTES):
         return ""

@@ -28,7 +28,7 @@ from textnb.mail.mime import reading_problem
 from textnb.mail.neighbours import DovecotKeywords, Strays
 
 # Under half of a mail's bytes are counted, so a batch holds more than one of text does.
-_BYTES_PER_BATCH_CHARACTER = 3
+BYTES_PER_BATCH_CHARACTER = 3
 # Past its first bytes a message is mostly attachments, which take memory but hardly any work.
 _WORKED_BYTES, _REST_DISCOUNT = 1 << 14, 2
 # How much .eml is held back for labels that come later in a tar, which is in no order: in a
@@ -264,7 +264,7 @@ class MailReader:
         self._ready.append((source, "" if message.problem else decision.label, message))
         size = len(message.raw)
         self._ready_bytes += min(size, _WORKED_BYTES + size // _REST_DISCOUNT)
-        full = _BYTES_PER_BATCH_CHARACTER * self._limits.batch_characters
+        full = BYTES_PER_BATCH_CHARACTER * self._limits.batch_characters
         return self._ready_bytes >= full or len(self._ready) >= BATCH_RECORDS
 
     def _batch(self) -> Batch:

@@ -15,7 +15,7 @@ MAX_PART_BYTES = 1 << 24  # encoded. All but a few bytes may be hidden text or a
 MAX_COMPARED_CHARACTERS = 100_000
 
 _USUAL_PLAIN_BYTES = 4 * MAX_PART_CHARACTERS
-_SETTLING_CHARACTERS = 2000  # the start of a disguise mostly has enough unseen words
+_START_CHARACTERS = 2000  # the start of a disguise mostly has enough unseen words
 _URL = re.compile(r"://[^\s<>\"']++")
 _HOST = re.compile(r"://(?:[^\s/\\?#@]{1,300}+@)*+([\w.%-]{1,100})")
 _SCHEME_AND_HOST = re.compile(f"[^:]*+{_HOST.pattern}")
@@ -55,8 +55,8 @@ class MessageView:
 
     def has_unseen_words(self, text: str, least: int) -> bool:
         """Whether `hidden` or `unshown_text()` has so many distinct words that are seen nowhere."""
-        if len(text) > 2 * _SETTLING_CHARACTERS:
-            start = text[:_SETTLING_CHARACTERS].rpartition(" ")[0]
+        if len(text) > 2 * _START_CHARACTERS:
+            start = text[:_START_CHARACTERS].rpartition(" ")[0]
             if self.has_unseen_words(start, least):
                 return True
         # Splitting is quicker than finding words, and leaves little of a copy of what is seen.
@@ -138,14 +138,14 @@ class _Body:
     def _add_multipart(self, part: MimePart, children: list[MimePart], depth: int) -> None:
         """A choice of alternatives is not itself listed, so that adding one changes nothing."""
         if part.form.media_type == b"multipart/alternative":
-            shown = max(reversed(children), key=_richness)
+            shown = max(reversed(children), key=_preference)
             others = [child for child in children if child is not shown]
             self._view.unshown += others
             children = [shown, *(c for c in others if c.form.file_name() and not _is_text(c))]
         else:
             self._view.parts.append(part)
         if part.form.media_type == b"multipart/related":  # the rest are what the first refers to
-            first = next(filter(_richness, children), None)
+            first = next(filter(_preference, children), None)
             self._view.unshown += [c for c in children if c is not first and _is_text(c)]
             children = [c for c in children if c is first or not _is_text(c)]
         for child in children:
@@ -173,7 +173,7 @@ class _Body:
         view.tags += page.tags
 
 
-def _richness(part: MimePart) -> int:
+def _preference(part: MimePart) -> int:
     """Mail programs show HTML if there is any, and nothing of a type that they don't know."""
     media_type = part.form.media_type
     if media_type.startswith(b"multipart/"):

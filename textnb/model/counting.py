@@ -150,9 +150,14 @@ class TrainingStats:
         rows = blocks(reservoir.keys.costs, block_cost, most_records)
         return CalibrationSet.joined(list(in_threads(score, rows)))
 
+    @property
+    def reservoir(self) -> Reservoir:
+        """With its labels numbered as the joint model's are."""
+        return self.reservoirs[0].relabelled(self.joint.labels)
+
     def scored_reservoir(self, schema: Schema) -> Reservoir:
         """As much of the reservoir as there is time to score."""
-        reservoir = self.reservoirs[0].relabelled(self.joint.labels)
+        reservoir = self.reservoir
         if (budget := schema.preset.scoring_budget(self.joint.examples.sum())) < np.inf:
             reservoir = reservoir.take(reservoir.keys.winners(budget))
         return reservoir
@@ -264,10 +269,8 @@ def _count_batch(
     if schema.settings.multi_label:
         joint, index = tags.counted(blank, table, records, digests)
     else:
-        joint, index = (
-            blank.count(table, labels, targets),
-            ExampleIndex.of(digests, labels, targets),
-        )
+        joint = blank.count(table, labels, targets)
+        index = ExampleIndex.of(digests, labels, targets)
     stats = TrainingStats(
         joint,
         index,

@@ -1,4 +1,4 @@
-"""Mail that a model counts otherwise than its reader sees it.
+"""Mail whose counted fields differ from those that it is parsed into.
 
 There are two kinds. A report or a forward that is learned as spam is counted as the message inside
 it. Mail that was learned by a release that saved format 1 was read in another way, and has another
@@ -48,7 +48,7 @@ def with_messages(
         for row in np.flatnonzero(is_former).tolist()
     }
     return replace(
-        _with_fields(records, format1.FIELDS, fields),
+        _replacing_fields(records, format1.FIELDS, fields),
         ids=np.where(is_former, former_ids, records.ids),
         messages=[_AS_IT_IS if row in fields else m for row, m in enumerate(messages)],
     )
@@ -66,7 +66,7 @@ def unwrapped(examples: Batch) -> Batch:
         for row, (label, message) in enumerate(zip(examples.labels, examples.messages, strict=True))
         if label == "spam" and (original := original_of(message.raw))
     }
-    return replace(_with_fields(examples, COLUMNS, fields), messages=())
+    return replace(_replacing_fields(examples, COLUMNS, fields), messages=())
 
 
 def as_counted(mail: Batch, schema: Schema, index: ExampleIndex) -> Batch:
@@ -81,7 +81,9 @@ def as_counted(mail: Batch, schema: Schema, index: ExampleIndex) -> Batch:
     return replace(unwrapped(replace(records, labels=labels)), labels=records.labels)
 
 
-def _with_fields(records: Batch, names: Sequence[str], rows: Mapping[int, Sequence[str]]) -> Batch:
+def _replacing_fields(
+    records: Batch, names: Sequence[str], rows: Mapping[int, Sequence[str]]
+) -> Batch:
     if not rows:
         return records
     columns = {name: list(cells) for name, cells in records.columns.items()}

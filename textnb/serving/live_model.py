@@ -29,7 +29,7 @@ class LiveModel:
         self.problem = ""  # why the file, as it is now, was refused
         self._reloading: asyncio.Task[None] | None = None
         self._corrector = Corrector(self._path) if self._path else None
-        self._corrections = 0  # in hand
+        self._corrections = 0  # being applied
 
     async def current(self) -> Model:
         """The model for a request: that of the file as it is now, if that is sound."""

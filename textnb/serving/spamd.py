@@ -47,7 +47,7 @@ class _Request(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Ruling:
+class _Result:
     verdict: str
     odds: float
     cutoff: float
@@ -88,7 +88,7 @@ class Spamd:
         self, live: LiveModel, rate: float | None, allow_tell: bool, notify: Notify
     ) -> None:
         self._live, self._rate, self._allow_tell, self._notify = live, rate, allow_tell, notify
-        self._waiting: list[tuple[bytes, asyncio.Future[_Ruling | None]]] = []
+        self._waiting: list[tuple[bytes, asyncio.Future[_Result | None]]] = []
         self._filter: tuple[object, Filter] | None = None  # beside what it was made of
 
     async def listen(self, server: Server, address: Address) -> Address:
@@ -138,7 +138,7 @@ class Spamd:
             self._notify(f"spamd {request.command}: failed: {type(error).__name__}: {error}")
             raise _Refused(EX_SOFTWARE, "the server failed; see its log") from error
 
-    async def _judge(self, message: bytes) -> _Ruling:
+    async def _judge(self, message: bytes) -> _Result:
         """Small messages that come together are scored as one batch, which costs far less."""
         model, loop = await self._live.current(), asyncio.get_running_loop()
         if self._filter is None or self._filter[0] is not model.fitted:
@@ -147,20 +147,20 @@ class Spamd:
         if len(message) <= _SMALL_BYTES:
             if not self._waiting:
                 loop.call_soon(self._judge_waiting, mail_filter)
-            done: asyncio.Future[_Ruling | None] = loop.create_future()
+            done: asyncio.Future[_Result | None] = loop.create_future()
             self._waiting.append((message, done))
-            if ruling := await done:
-                return ruling
-        return (await asyncio.to_thread(_rulings, mail_filter, [message]))[0]
+            if result := await done:
+                return result
+        return (await asyncio.to_thread(_results, mail_filter, [message]))[0]
 
     def _judge_waiting(self, mail_filter: Filter) -> None:
         waiting, self._waiting = self._waiting, []
-        rulings: Sequence[_Ruling | None] = [None] * len(waiting)
+        results: Sequence[_Result | None] = [None] * len(waiting)
         with suppress(Exception):  # each is then tried alone, and only the one at fault fails
-            rulings = _rulings(mail_filter, [message for message, _ in waiting])
-        for (_, done), ruling in zip(waiting, rulings, strict=True):
+            results = _results(mail_filter, [message for message, _ in waiting])
+        for (_, done), result in zip(waiting, results, strict=True):
             if not done.cancelled():
-                done.set_result(ruling)
+                done.set_result(result)
 
     async def _tell(self, request: _Request) -> bytes:
         """`local` is the model. There is no `remote` service to report to."""
@@ -239,25 +239,25 @@ def _unpacked(data: bytes, most: int) -> bytes:
     raise _Refused(EX_DATAERR, "the message is not whole zlib data")
 
 
-def _rulings(mail_filter: Filter, messages: Sequence[bytes]) -> list[_Ruling]:
+def _results(mail_filter: Filter, messages: Sequence[bytes]) -> list[_Result]:
     found, cutoff = mail_filter.decide(delivered(messages)), mail_filter.cutoffs.spam_cutoff
     parts = zip(found.verdicts, found.odds.tolist(), found.notes, strict=True)
-    return [_Ruling(verdict, odds, cutoff, note) for verdict, odds, note in parts]
+    return [_Result(verdict, odds, cutoff, note) for verdict, odds, note in parts]
 
 
-def _verdict_answer(request: _Request, ruling: _Ruling) -> bytes:
-    command, message, is_spam = request.command, request.message, ruling.verdict == SPAM
-    headers = ["Spam: {} ; {} / {}".format(is_spam, *ruling.figures)]
+def _verdict_answer(request: _Request, result: _Result) -> bytes:
+    command, message, is_spam = request.command, request.message, result.verdict == SPAM
+    headers = ["Spam: {} ; {} / {}".format(is_spam, *result.figures)]
     if command == "CHECK":
         return _ok(headers)
     if command == "PROCESS":
-        body = ruling.mark(message)
+        body = result.mark(message)
     elif command == "HEADERS":
-        body = _headers_of(ruling.mark(message), message)
+        body = _headers_of(result.mark(message), message)
     elif command == "SYMBOLS":
-        body = ruling.symbol.encode() + b"\r\n" * (request.version < 1.3)
+        body = result.symbol.encode() + b"\r\n" * (request.version < 1.3)
     else:
-        body = ruling.report.encode() if command == "REPORT" or is_spam else b""
+        body = result.report.encode() if command == "REPORT" or is_spam else b""
     # Exim sends 1.2, and would take any further header for the start of the report.
     if request.version >= 1.3:
         headers.append(f"Content-length: {len(body)}")

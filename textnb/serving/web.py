@@ -21,7 +21,7 @@ _HEADERS = {
     "X-Frame-Options": "DENY",
 }
 # aiohttp would log a traceback for each malformed request, which its client is told of anyway.
-_UNHEARD = logging.Logger(__name__, logging.CRITICAL)
+_SILENT_LOG = logging.Logger(__name__, logging.CRITICAL)
 
 
 class Refused(Exception):
@@ -49,7 +49,7 @@ async def listen_http(
         client_max_size=server.limits.request_bytes,
     )
     app.add_routes(routes)
-    runner = web.AppRunner(app, access_log=None, logger=_UNHEARD)
+    runner = web.AppRunner(app, access_log=None, logger=_SILENT_LOG)
     await runner.setup()
     server.resources.push_async_callback(runner.cleanup)
     assert runner.server is not None

@@ -29,7 +29,7 @@ class Judge:
 
     @property
     def why_it_cannot_learn(self) -> str:
-        """Or "" if it can."""
+        """The reason, or "" if it can learn."""
         fitted = self.filter.fitted
         if not (
             fitted.history and fitted.schema.method.can_update and fitted.schema.preset.is_mail
@@ -68,7 +68,7 @@ class Judge:
 
     @property
     def _labels(self) -> tuple[str, ...]:
-        """The model's own for good mail and for spam, or none if the first isn't plain."""
+        """The model's labels for good mail and for spam; empty if the first is ambiguous."""
         others = list(self.filter.fitted.joint.labels)
         spam = others.pop(self.filter.cutoffs.spam)
         return (others[0], spam) if len(others) == 1 else (HAM, spam) * (HAM in others)

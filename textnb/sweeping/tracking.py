@@ -96,7 +96,7 @@ class Tracker:
         return already_copied(self.connection, folder, fingerprints, self._junk, self.in_junk)
 
     def learn(self, folder: Selected, messages: Sequence[Seen], status: Status) -> None:
-        """Fetch and learn those that the user has given this status since the model last heard."""
+        """Fetch and learn those that the user has given this status, if not yet learned."""
         uids = sorted(message.uid for message in messages if self._is_to_learn(message, status))
         for run in self.fetch(folder, uids):
             self.learn_fetched(run, status)
@@ -141,8 +141,8 @@ class Tracker:
             if note is None:
                 was_delivered = not was_elsewhere and was_delivered_as_spam(mail.raw)
                 is_ours = was_delivered or is_swept(None, run.flags[message.uid])
-                is_news = was_elsewhere or not self.is_first_look
-                notes[key] = Note(Status.SWEPT) if is_ours else Note(Status.JUNK, is_news)
+                to_learn = was_elsewhere or not self.is_first_look
+                notes[key] = Note(Status.SWEPT) if is_ours else Note(Status.JUNK, to_learn)
             elif note.status in (Status.FLAGGED, Status.RESCUED):
                 notes[key] = Note(Status.JUNK, to_learn=True)
         self.add_notes(notes)

@@ -12,11 +12,10 @@ from textnb.batch import Batch, Message, blocks
 from textnb.bayes.counts import Counts
 from textnb.bayes.joint import JointModel, log_odds
 from textnb.bayes.weighted.calibration import CalibrationSet
-from textnb.mail.facts import fails_authentication
 from textnb.model.counting import TrainingStats
 from textnb.model.cutoffs import HAM, SPAM, UNSURE, spam_place
 from textnb.model.schema import Schema
-from textnb.model.spam.knowledge import MailKnowledge, address_keys, cells
+from textnb.model.spam.knowledge import MailKnowledge, address_keys, cells, passes_authentication
 from textnb.model.spam.senders import left_out_by_sender
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 # The count of a label with no examples, so that it has a logarithm. Subtracting drops it.
 NO_EXAMPLES = 1e-12
 _GOOD_MAIL_EVIDENCE = -1.0  # the built-in knowledge gives most good mail that or less
-_SETTLED_EXAMPLES = 30  # of each label
+_ENOUGH_EXAMPLES = 30  # of each label
 
 
 @cache
@@ -78,13 +77,9 @@ def scored_mail(
     sample, evidence = left_out_by_sender(schema, stats, knowledge)
     if knowledge is None:
         return sample, None
-    reservoir = stats.reservoirs[0].relabelled(stats.joint.labels)
-    records, labels = reservoir.records, reservoir.keys.labels.tolist()
-    mail = zip(cells(records, "address"), cells(records, "facts"), labels, strict=True)
-    failing = [a for a, facts, label in mail if label != spam and fails_authentication(facts)]
-    found = MailKnowledge(
-        digests=sample.digests, evidence=evidence, unauthenticated=address_keys(failing)
-    )
+    mail, is_ham = stats.reservoir.records, stats.reservoir.keys.labels != spam
+    failing = address_keys(cells(mail, "address"))[is_ham & ~passes_authentication(mail)]
+    found = MailKnowledge(digests=sample.digests, evidence=evidence, unauthenticated=failing)
     return sample, knowledge.merge([found])
 
 
@@ -94,7 +89,7 @@ def reviewed(
     stats: TrainingStats,
     before: "FittedModel",
 ) -> tuple[CalibrationSet, MailKnowledge | None]:
-    """What `scored_mail` gave, in the light of the verdicts that the mail got `before`.
+    """The result of `scored_mail`, corrected by the verdicts of the model `before` the update.
 
     Ham that was called spam is a correction, which clears its sender until spam from it is learned.
     Ham that was called unsure stays out of the calibration set. It may be spam that nobody moved,
@@ -103,7 +98,7 @@ def reviewed(
     """
     if not before.schema.preset.is_mail or (cutoffs := before.cutoffs) is None:
         return sample, knowledge
-    reservoir = stats.reservoirs[0].relabelled(stats.joint.labels)
+    reservoir = stats.reservoir
     is_ham = reservoir.keys.labels != spam_place(stats.joint)
     mail, digests = reservoir.records, reservoir.keys.digests
     scores = (before.scores(mail.take(rows)) for rows in blocks(mail.sizes()))
@@ -112,26 +107,27 @@ def reviewed(
     )
     was_spam = before.example_index.copies(digests, before.joint.labels)[:, cutoffs.spam] > 0
     is_biased = is_ham & (verdicts == UNSURE) & ~was_spam
-    if _is_settled(before) and (verdicts[~is_ham] == SPAM).all():
+    if _has_enough_examples(before) and (verdicts[~is_ham] == SPAM).all():
         is_biased |= ~is_ham
     sample = sample.only(~np.isin(sample.digests, digests[is_biased]))
     if knowledge is None:
         return sample, None
-    senders = address_keys(cells(reservoir.records, "address"))
+    senders = address_keys(cells(mail, "address"))
     knowledge = replace(knowledge, cleared=np.setdiff1d(knowledge.cleared, senders[~is_ham]))
     corrected = senders[is_ham & ((verdicts == SPAM) | was_spam)]
     return sample, knowledge.merge([MailKnowledge(cleared=corrected)])
 
 
 def with_settled_cutoff(fitted: "FittedModel", before: "FittedModel | None") -> "FittedModel":
-    """A filter with the last two limits on its least spam cutoff.
+    """The filter with two adjustments to `CutoffStats.least`, the floor of its spam cutoff.
 
-    Most spam that it learns is what it caught, so an update may not raise that. And a filter whose
-    ham has no shop's mail takes all HTML for spam, so it must pass a typical receipt.
+    An update may not raise the floor, since most spam that a filter learns is what it caught. And
+    the floor is at least the score of a typical receipt, since a filter whose ham has no shop's
+    mail takes all HTML for spam.
     """
     if not (stats := fitted.cutoff_stats) or (least := stats.least) is None:
         return fitted
-    if before and before.cutoff_stats and _is_settled(before):
+    if before and before.cutoff_stats and _has_enough_examples(before):
         least = min(least, before.cutoff_stats.least or least)
     table = fitted.schema.features(fitted.schema.select(_good_mail()))
     own = fitted.joint.scores(table, fitted.weights)
@@ -139,8 +135,8 @@ def with_settled_cutoff(fitted: "FittedModel", before: "FittedModel | None") -> 
     return replace(fitted, cutoff_stats=replace(stats, least=max(least, round(float(odds), 3))))
 
 
-def _is_settled(fitted: "FittedModel") -> bool:
-    return bool(fitted.joint.examples.min() >= _SETTLED_EXAMPLES)
+def _has_enough_examples(fitted: "FittedModel") -> bool:
+    return bool(fitted.joint.examples.min() >= _ENOUGH_EXAMPLES)
 
 
 @cache

@@ -14,11 +14,15 @@ import numpy as np
 from textnb.arrays import Keys
 from textnb.batch import Batch, Message
 from textnb.errors import Notify
-from textnb.mail.facts import fails_authentication
 from textnb.mail.sent import Correspondents
 from textnb.model.example_index import ExampleIndex
 from textnb.model.fitted import FittedModel
-from textnb.model.spam.knowledge import KNOWN_SENDER_ODDS, address_keys, cells
+from textnb.model.spam.knowledge import (
+    KNOWN_SENDER_ODDS,
+    address_keys,
+    cells,
+    passes_authentication,
+)
 
 _NAMED = 5  # messages in the notice
 
@@ -43,7 +47,7 @@ class Holder:
         return len(self._held)
 
     def rest_of(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """The examples to learn. Doubtful ones wait to the end, for news of their senders."""
+        """The examples to learn. Doubtful ones wait, as later mail may clear their senders."""
         if not (self._fitted.knowledge and self._fitted.history):
             yield from batches
             return
@@ -71,8 +75,7 @@ class Holder:
         if not len(rows := np.flatnonzero(is_presumed & ~is_learned)):
             return {}
         mail, doubtful = examples.take(rows), {}
-        passes = [not fails_authentication(facts) for facts in cells(mail, "facts")]
-        senders = (address_keys(cells(mail, "address")) * np.array(passes)).tolist()
+        senders = (address_keys(cells(mail, "address")) * passes_authentication(mail)).tolist()
         middle = max((cutoffs.ham_cutoff + cutoffs.spam_cutoff) / 2, KNOWN_SENDER_ODDS + 0.01)
         scores = cutoffs.spam_odds(fitted.scores(mail)).tolist()
         for row, sender, odds in zip(rows.tolist(), senders, scores, strict=True):

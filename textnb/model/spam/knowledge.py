@@ -118,7 +118,7 @@ class MailKnowledge:
             nobody = np.zeros(len(records), np.bool_)
             return Senders(nobody, nobody, np.zeros(len(records)))
         keys = address_keys(cells(records, "address"))
-        passes = ~np.fromiter(map(fails_authentication, cells(records, "facts")), np.bool_)
+        passes = passes_authentication(records)
         is_correspondent = passes & _among(self.correspondents, keys)
         counts = _sender_counts(cast(Counts, joint.columns["sender"]), table["sender"])
         spam = counts[:, spam_place(joint)]
@@ -187,6 +187,11 @@ def address_keys(addresses: Sequence[str]) -> Keys:
 def cells(records: Batch, name: str) -> Sequence[str]:
     """A column that only mail has. A bare text has no facts and no address."""
     return records.columns.get(name) or [""] * len(records)
+
+
+def passes_authentication(records: Batch) -> Flags:
+    """[message]: whether the receiving server found nothing against the address in From."""
+    return ~np.fromiter(map(fails_authentication, cells(records, "facts")), np.bool_)
 
 
 def _union(parts: Sequence[Keys]) -> Keys:

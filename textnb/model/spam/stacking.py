@@ -27,7 +27,7 @@ _ROUNDS = 3
 _BUILT_IN_ALONE = np.array([0.0, 1.0, 1.0, 0.0])
 _PRIOR_SHARE = 0.8  # of each kind of evidence, since they overlap
 _RIDGES = np.array([10.0, 20.0, 20.0, 1.0])
-_FEW = 10  # with so many of the rarer label, the own counts get half of their share
+_FEW = 10  # with so many of the rarer label, `_own_share` is a half
 # Own log-odds are scaled to put the median spam at most this far above the median ham. A wider gap
 # shows that the labels came from different places, such as list posts and phishing, and would
 # drown what the built-in model knows of the mail that lies between.
@@ -49,10 +49,10 @@ def stacked(
     unfitted = left_out_odds(
         replace(sample, scores=sample.margins @ flat_prior_weights(joint)), spam
     )
-    unfitted *= min(_largest_scale(unfitted, is_spam), 1) * _maturity(*counts)
+    unfitted *= min(_largest_scale(unfitted, is_spam), 1) * _own_share(*counts)
     is_slipped = slipped_spam(_PRIOR_SHARE * (unfitted + evidence.sum(axis=1)), is_spam)
     for _ in range(_ROUNDS):
-        # An example that was scored by a model of no size has no say in the fit.
+        # A model size of 0 gives an example no weight in the fit.
         sizes = sample.model_sizes * ~is_slipped
         weights, scored = fit_weights(joint, replace(sample, model_sizes=sizes))
         inputs = np.column_stack([left_out_odds(scored, spam), evidence, np.ones(len(evidence))])
@@ -74,9 +74,9 @@ def _coefficients(inputs: Floats, is_spam: Flags, n_ham: float, n_spam: float) -
     """For [example, input]. No evidence gets a negative coefficient."""
     if is_spam.all() or not is_spam.any():
         return _BUILT_IN_ALONE
-    largest, maturity = _largest_scale(inputs[:, 0], is_spam), _maturity(n_ham, n_spam)
-    units = np.array([maturity * min(largest, 1), 1, 1, 1])
-    built_in_share = 1 + maturity * (_PRIOR_SHARE - 1)
+    largest, own_share = _largest_scale(inputs[:, 0], is_spam), _own_share(n_ham, n_spam)
+    units = np.array([own_share * min(largest, 1), 1, 1, 1])
+    built_in_share = 1 + own_share * (_PRIOR_SHARE - 1)
     prior = np.array([_PRIOR_SHARE, built_in_share, built_in_share, 0])
     sampled_odds = is_spam.sum() / (~is_spam).sum()
     offset = np.log(sampled_odds / np.clip(n_spam / n_ham, *_PRIOR_ODDS))
@@ -96,8 +96,8 @@ def _largest_scale(odds: Floats, is_spam: Flags) -> float:
     return _WIDEST_GAP / max(gap, _WIDEST_GAP / 2)
 
 
-def _maturity(n_ham: float, n_spam: float) -> float:
-    """From 0 to 1: how much of their share the own counts get."""
+def _own_share(n_ham: float, n_spam: float) -> float:
+    """From 0 to 1: the factor on the own log-odds, which grows with the rarer label's examples."""
     return 1 / (1 + (_FEW / min(n_ham, n_spam)) ** 2)
 
 
