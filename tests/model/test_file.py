@@ -84,7 +84,7 @@ def test_it_replaces_nothing_but_a_model(saved, tmp_path):
         (lambda content: b"\x80\x04cos\nsystem\n.", "not a textnb model"),
         (lambda content: content[:10], "cut short"),
         (lambda content: content[:-1], "cut short"),
-        (lambda content: content[:8] + b"\x03" + content[9:], "upgrade"),
+        (lambda content: content[:8] + b"\x04" + content[9:], "upgrade"),
         (lambda content: content[:-9] + bytes([content[-9] ^ 1]) + content[-8:], "checksum"),
         (lambda c: rewritten(c, lambda h: h["arrays"].insert(0, ["<f8", [1 << 40]])), "shape"),
         (lambda c: rewritten(c, lambda h: h["arrays"].insert(0, ["|O", [1]])), "type"),

@@ -80,3 +80,16 @@ def test_labels_that_are_noise_get_chance_confidence(make_reviews):
     model = textnb.train(texts[:1200], labels)
     confidence = np.mean([record["confidence"] for record in model.classify(texts[1200:])])
     assert (model.fitted.accuracy, confidence) == pytest.approx((0.3, 0.3), abs=0.05)
+
+
+def test_each_of_many_labels_gets_a_bias_of_its_own():
+    """Only one label has texts with no telling word, which no sum of evidence can show."""
+    random, names = np.random.default_rng(0), [f"topic{number}" for number in range(30)]
+    labels = random.choice(names, 3000).tolist()
+    texts = [
+        f"about {label} {random.random()}" if label != "topic7" else str(random.integers(1 << 40))
+        for label in labels
+    ]
+    [record] = textnb.train(texts, labels).classify("nothing known")
+    assert record["prediction"] == "topic7"
+    assert record["confidence"] > 0.3

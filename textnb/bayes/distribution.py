@@ -35,6 +35,22 @@ class ColumnWeights:
 
     shared: Floats  # [weight]: one for each of the evidence's sums, the same for all labels
     by_label: Floats  # [bias feature, label]
+    mixing: Floats | None = None  # [label, label]: see `weighted.scaling`; only text has it
+
+    def mixed(self, scores: Floats) -> Floats:
+        """[row, label] scores times `mixing`, if there is one."""
+        # Not `@`, whose last digits would depend on what else is in the batch.
+        return scores if self.mixing is None else np.einsum("rk,kl->rl", scores, self.mixing)
+
+    def times(self, scale: float) -> "ColumnWeights":
+        return ColumnWeights(scale * self.shared, scale * self.by_label, self.mixing)
+
+    def relabelled(self, old: Indices) -> "ColumnWeights":
+        """With more labels, as in `Distribution.relabelled`. They aren't mixed with the others."""
+        mixing = self.mixing
+        if mixing is not None:
+            mixing = take_labels(take_labels(mixing, old), old, axis=0) + np.diag(old < 0)
+        return ColumnWeights(self.shared, take_labels(self.by_label, old), mixing)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +61,8 @@ class Evidence:
     bias_features: Floats  # [record, bias feature]: the same for all labels, such as a length
 
     def weighed(self, column_weights: ColumnWeights) -> Floats:
-        return self.sums @ column_weights.shared + self.bias_features @ column_weights.by_label
+        scores = self.sums @ column_weights.shared + self.bias_features @ column_weights.by_label
+        return column_weights.mixed(scores)
 
 
 class Distribution(ABC, Generic[Data]):

@@ -73,6 +73,11 @@ class JointModel:
     def n_stored(self) -> int:
         return sum(column.n_stored for column in self.columns.values())
 
+    @property
+    def is_text(self) -> bool:
+        """Whether every column is weighted text, which alone has bias features."""
+        return all(column.n_bias_features for column in self.columns.values())
+
     def log_prior(self, held_out: Floats | None = None) -> Floats:
         if not all(column.uses_prior for column in self.columns.values()):
             return np.zeros(len(self.labels))

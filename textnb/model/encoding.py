@@ -3,12 +3,13 @@
 Every tag and key of the file is a string in `_TYPES`, so classes and their attributes can be
 renamed without changing the format.
 
-Format 2 is format 1 with more keys and tags, which `_ADDED_KEYS` and `_ADDED_TAGS` list. An added
-key is written only if its value isn't the attribute's default, so a model that needs none of them
-is still saved in format 1. Both formats are released, so a further key or tag needs format 3.
+Each format is the one before with more keys and tags, which `_ADDED_KEYS` and `_ADDED_TAGS` list.
+An added key is written only if its value isn't the attribute's default, so a model is saved in the
+earliest format that can hold it. All three are released, so a further key or tag needs format 4.
 """
 
 from collections.abc import Callable
+from dataclasses import fields as dataclass_fields
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -32,13 +33,15 @@ from textnb.bayes.weighted.pooled import FeatureScores, LeftOutScores, PooledTex
 from textnb.bayes.weighted.text import WeightedText
 from textnb.model.cutoffs import CutoffStats
 from textnb.model.example_index import ExampleIndex
-from textnb.model.fitted import FittedModel, TrainingHistory
+from textnb.model.fitted import FittedModel
+from textnb.model.history import TrainingHistory
 from textnb.model.identifier import Identifier
 from textnb.model.languages import Languages
 from textnb.model.presets import MailPreset, Preset
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings
 from textnb.model.spam.knowledge import MailKnowledge
+from textnb.model.stored_arrays import Deflated, deflated, inflated
 from textnb.model.tags.fitted import TagHistory, TagModel
 from textnb.tables.columns import Layout
 
@@ -59,6 +62,10 @@ def _stored(
 
 def _schema(settings: Settings, layout: Layout, is_mail: bool, **added: Any) -> Schema:
     return Schema(settings, layout, MailPreset() if is_mail else Preset(), **added)
+
+
+def _history(calibration_set: Any, **rest: Any) -> TrainingHistory:
+    return TrainingHistory(sample=calibration_set, **rest)
 
 
 def _languages(loaded: dict[str, FittedModel], **rest: Any) -> Languages:
@@ -105,11 +112,12 @@ _TYPES = (
     _stored("Gaussian", Gaussian, "counts means squares bins bin_labels bin_counts bin_doublings"),
     _stored("Neighbourhood", RadiusNeighbours, "radius alpha points labels counts n_labels"),
     _stored("Weights", Weights, "bias columns"),
-    _stored("Trust", ColumnWeights, "shared by_label"),
+    _stored("Trust", ColumnWeights, "shared by_label mixing"),
     _stored(
         "History",
         TrainingHistory,
-        "ledger sample",
+        "ledger sample is_compact",
+        _history,
         ledger="example_index",
         sample="calibration_set",
     ),
@@ -144,6 +152,7 @@ _TYPES = (
     _stored("FeatureScores", FeatureScores, "keys table offset idf"),
     _stored("Pool", PoolFacts, "texts keywords log_shares left_out weights trust words"),
     _stored("LeftOut", LeftOutScores, "digests labels scores model_sizes"),
+    _stored("Deflated", Deflated, "dtype shape zlib", inflated),
 )
 # The format that added each key, by its tag, and each tag. They stand in `_TYPES` too.
 _ADDED_KEYS = {
@@ -156,31 +165,55 @@ _ADDED_KEYS = {
     ("State", "pool"): 2,
     ("Cutoffs", "least"): 2,
     ("Cutoffs", "slipped"): 2,
+    ("Trust", "mixing"): 3,
+    ("History", "is_compact"): 3,
 }
 _ADDED_TAGS = {
     **dict.fromkeys(["Knowledge", "Languages", "Identifier"], 2),
     **dict.fromkeys(["PooledText", "FeatureScores", "Pool", "LeftOut"], 2),
     **dict.fromkeys(["TagState", "TagWeights", "TagHistory", "TagSample", "SampleKeys"], 2),
+    "Deflated": 3,
 }
 _BY_CLASS = {stored.cls: stored for stored in _TYPES}
 _BY_TAG = {stored.tag: stored for stored in _TYPES}
 _LABEL_KEYS = {"labels", "n_labels", "rivals"}  # their values size arrays, so must be bounded
+_FEW_COUNTS = 800_000  # so many take about 20 ms to inflate, which every load has to spend
+_LEAST_DEFLATED = 4096  # bytes
 
 
-def encode(value: Any, arrays: list[NDArray[Any]]) -> Any:
-    """The value as JSON. Its arrays are appended to `arrays`, and referred to by position."""
+def encode(value: Any, arrays: list[NDArray[Any]] | None, deflates: bool = False) -> Any:
+    """The value as JSON. Its arrays are appended to `arrays`, and referred to by position.
+
+    A model with a compact history has its calibration set compressed, and a small one everything.
+    Without `arrays` nothing is, and the tree serves only for `format_of`.
+    """
     if stored := _BY_CLASS.get(type(value)):
-        return {stored.tag: {k: encode(v, arrays) for k, v in _fields(stored, value).items()}}
+        if isinstance(value, FittedModel) and value.history:
+            deflates = value.history.is_compact and value.joint.n_stored <= _FEW_COUNTS
+        fields = _fields(stored, value)
+        for key, field in fields.items():
+            fields[key] = encode(field, arrays, deflates or _is_put_off(key, fields))
+        return {stored.tag: fields}
     if isinstance(value, bytes):
-        return {"bytes": encode(np.frombuffer(value, np.uint8), arrays)}
+        return {"bytes": encode(np.frombuffer(value, np.uint8), arrays, deflates)}
     if isinstance(value, np.ndarray):
-        arrays.append(np.asarray(value, value.dtype.newbyteorder("<"), order="C"))
+        if arrays is None:
+            return None
+        array = np.asarray(value, value.dtype.newbyteorder("<"), order="C")
+        if deflates and array.nbytes >= _LEAST_DEFLATED:
+            return encode(deflated(array), arrays)
+        arrays.append(array)
         return {"array": len(arrays) - 1}
     if isinstance(value, dict):
-        return {"dict": {name: encode(item, arrays) for name, item in value.items()}}
+        return {"dict": {name: encode(item, arrays, deflates) for name, item in value.items()}}
     if isinstance(value, tuple):
-        return [encode(item, arrays) for item in value]
+        return [encode(item, arrays, deflates) for item in value]
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _is_put_off(key: str, fields: dict[str, Any]) -> bool:
+    """Whether the field is a compact calibration set, which is inflated only when it is used."""
+    return key == "sample" and "is_compact" in fields
 
 
 def format_of(tree: Any) -> int:
@@ -203,7 +236,8 @@ def _fields(stored: _StoredType, value: Any) -> dict[str, Any]:
         field = attrgetter(name)(value)
         if (stored.tag, key) in _ADDED_KEYS:
             path, _, last = name.rpartition(".")
-            default = getattr(type(attrgetter(path)(value) if path else value), last)
+            owner = attrgetter(path)(value) if path else value
+            [default] = (field.default for field in dataclass_fields(owner) if field.name == last)
             if type(field) is type(default) and field == default:
                 continue
         fields[key] = field
@@ -221,9 +255,12 @@ def decode(value: Any, arrays: list[NDArray[Any]]) -> Any:
         return arrays[content]
     if tag == "bytes":
         return decode(content, arrays).tobytes()
-    fields = {key: decode(item, arrays) for key, item in content.items()}
     if tag == "dict":
-        return fields
+        return {name: decode(item, arrays) for name, item in content.items()}
+    fields: dict[str, Any] = {
+        key: partial(decode, item, arrays) if _is_put_off(key, content) else decode(item, arrays)
+        for key, item in content.items()
+    }
     for key in fields.keys() & _LABEL_KEYS:
         if not isinstance(fields[key], tuple) and np.max(fields[key], initial=0) > MAX_LABELS:
             raise ValueError("it refers to a label that can't exist")

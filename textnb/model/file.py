@@ -18,15 +18,15 @@ from textnb.errors import TextnbError
 from textnb.files.write import StrPath, explaining_write_errors, replacing
 from textnb.model.encoding import decode, encode, format_of
 from textnb.model.fitted import FittedModel
+from textnb.model.stored_arrays import DTYPES
 from textnb.text.vectorizer import FEATURE_VERSION
 
-FORMAT_VERSION = 2  # the newest that can be read
+FORMAT_VERSION = 3  # the newest that can be read
 BUILT_IN_FOLDER = Path(__file__).parents[1] / "pretrained"
 
 _MAGIC = b"\x89TNB\r\n\x1a\n"
 _PREFIX = struct.Struct("<8sIIQQ")  # magic, format version, checksum, header size, file size
 _ALIGNMENT = 64
-_DTYPES = {"|b1", "|u1", "<u2", "<u4", "<u8", "<i4", "<i8", "<f2", "<f4", "<f8"}
 
 
 def save(fitted: FittedModel, path: StrPath) -> None:
@@ -149,7 +149,7 @@ def _parsed(content: memoryview, header_size: int) -> FittedModel:
     arrays = []
     for dtype, shape in header["arrays"]:
         # An empty array's other axes take no room in the file, so they need a bound of their own.
-        if dtype not in _DTYPES or not all(0 <= length <= len(content) for length in shape):
+        if dtype not in DTYPES or not all(0 <= length <= len(content) for length in shape):
             raise ValueError("an array has an impossible type or shape")
         offset += -offset % _ALIGNMENT
         arrays.append(np.frombuffer(content, dtype, prod(shape), offset).reshape(shape))

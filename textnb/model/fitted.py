@@ -13,7 +13,7 @@ from textnb.bayes.distribution import Table
 from textnb.bayes.joint import JointModel, Weights
 from textnb.bayes.pruning import pruned
 from textnb.bayes.radius import RadiusNeighbours
-from textnb.bayes.weighted.calibration import CalibrationSet
+from textnb.bayes.weighted.calibration import CalibrationSet, is_bulky
 from textnb.bayes.weighted.imputation import carried_over
 from textnb.bayes.weighted.new_labels import extended
 from textnb.bayes.weighted.pooled import PoolFacts
@@ -24,6 +24,7 @@ from textnb.limits import DEFAULT_LIMITS, Limits
 from textnb.model.counting import TrainingStats
 from textnb.model.cutoffs import CutoffStats, SpamCutoffs, is_spam_label
 from textnb.model.example_index import ExampleIndex
+from textnb.model.history import TrainingHistory
 from textnb.model.methods import Fit
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings
@@ -42,14 +43,6 @@ from textnb.model.spam.stacking import stacked
 
 if TYPE_CHECKING:
     from textnb.model.languages import Languages
-
-
-@dataclass(frozen=True)
-class TrainingHistory:
-    """What lets a model forget, and refit its weights. Pruned and built-in models have none."""
-
-    example_index: ExampleIndex
-    calibration_set: CalibrationSet
 
 
 @dataclass(frozen=True)
@@ -264,7 +257,7 @@ def _with_basis_of(like: FittedModel, fitted: FittedModel) -> FittedModel:
         return fitted
     if history := fitted.history:
         sample = history.calibration_set
-        history = replace(history, calibration_set=replace(sample, margins=sample.margins * kept))
+        history = replace(history, sample=replace(sample, margins=sample.margins * kept))
     return replace(fitted, joint=replace(fitted.joint, columns=columns), history=history)
 
 
@@ -308,7 +301,8 @@ def _assembled(
     words = replace(stats, joint=joint).counted_words() if lost_words else stats.words
     history = cutoff_stats = None
     if examples is not None:
-        history = TrainingHistory(stats.example_index, examples)
+        is_compact = not knowledge and is_bulky(joint, examples)
+        history = TrainingHistory(stats.example_index, examples, is_compact)
         cutoffs_of = filter_cutoffs if knowledge else _measured_cutoffs
         cutoff_stats = cutoffs_of(joint, examples, schema.settings.max_false_positive_rate)
     return FittedModel(
@@ -401,7 +395,7 @@ def _aligned(fitted: FittedModel, like: Schema) -> FittedModel:
             margins=sample.margins[:, :, evidence],
             bias_features=sample.bias_features[:, bias_features],
         )
-        history = replace(history, calibration_set=sample)
+        history = replace(history, sample=sample)
     joint = replace(fitted.joint, columns=columns)
     if schema.settings.multi_label:
         from textnb.model.tags import fitted as tags

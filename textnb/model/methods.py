@@ -8,7 +8,8 @@ import numpy as np
 from textnb.bayes.counts import Bernoulli, Complement, Counts, Multinomial
 from textnb.bayes.joint import JointModel, Weights
 from textnb.bayes.nbsvm import NBSVMText, fit_nbsvm
-from textnb.bayes.weighted.calibration import CalibrationSet, fit_weights
+from textnb.bayes.weighted.calibration import CalibrationSet, fit_weights, is_bulky, rounded
+from textnb.bayes.weighted.scaling import can_scale, matrix_scaled
 from textnb.bayes.weighted.text import WeightedText
 
 if TYPE_CHECKING:
@@ -80,7 +81,10 @@ class Weighted(Method):
         return replace(joint, columns=joint.columns | columns)
 
     def calibrate(self, joint: JointModel, examples: CalibrationSet) -> Fit:
+        examples = rounded(examples) if is_bulky(joint, examples) else examples
         weights, examples = fit_weights(joint, examples)
+        if can_scale(joint, examples):
+            weights, examples = matrix_scaled(joint, weights, examples)
         return super().calibrate(joint, examples)._replace(weights=weights)
 
 

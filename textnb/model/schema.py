@@ -28,7 +28,7 @@ from textnb.text.tokenize import Tokens
 from textnb.text.vectorizer import TextVectorizer
 
 _MAY_DIFFER = ("min_count", "max_features", "max_false_positive_rate")  # they change no count
-_TAGS_AS_LABELS = 66  # so the sample holds 3,000 short examples
+_TAGS_AS_LABELS = 264  # so the sample holds 3,000 short examples
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ This method keeps its counts, and learns a few weights that say how much their e
     score[r, y] = log prior[y] + bias[y] + the sum over the columns of
                   evidence.sums[r, y, :] @ shared + evidence.bias_features[r, :] @ by_label[:, y]
 
-for record r and label y. The posterior is the softmax of the scores. Training has three steps:
+for record r and label y. The posterior is the softmax of the scores. Training has these steps:
 
 1. Count, as Naive Bayes does. A column turns its counts into `Evidence`: a short vector of sums of
    log-likelihood ratios for each record and label (`text`, `numeric`, `bayes.categorical`).
@@ -16,6 +16,7 @@ for record r and label y. The posterior is the softmax of the scores. Training h
    (`calibration.left_out`).
 3. Fit `shared`, `by_label` and `bias` to that evidence by softmax regression, with a ridge that
    pulls them towards prior weights (`calibration.fit_weights`, `logistic`).
+4. For text under three to eight labels, fit a matrix that multiplies the scores (`scaling`).
 
 To classify text, the weights are folded into one number for each feature and label (`score_table`).
 """

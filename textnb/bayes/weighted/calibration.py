@@ -28,7 +28,8 @@ from textnb.bayes.weighted import logistic
 
 NEGATIVES = 7  # the wrong labels kept for each example
 
-_MAX_BIAS_LABELS = 24  # with more, examples of each are too few to fit a bias for each
+_FEW_LABELS = 8  # each of so many has a weight for every bias feature
+_MAX_BIAS_LABELS = 200  # with more, examples of each are too few to fit a bias for each
 _SCALE_RIDGE = 8.0  # lets the overall scale move by about a third
 _BIAS_RIDGE = 1.0
 _IMPUTED_RIDGE = 100.0  # the least, if all rows are imputed: finer corrections would fit errors
@@ -38,8 +39,10 @@ _FEW_OF_A_LABEL, _FEW_IN_ALL = 1, 10
 _SHRINKAGE = 15  # log-odds shrink by n / (n + this): weights that a few examples set are uncertain
 # A fit's cost grows with the cube of its width, so a wider one is confined to so many directions.
 _MAX_DIRECTIONS = 384
+_ROWS_A_DIRECTION = 4  # of margins, to find those from
+_MANY_MARGINS = 1 << 20  # 2 MB
 _NEAR_TIE = 0.2  # log-odds between the two likeliest labels
-_DIGITS = 4  # far finer than the weights are known, and hides how a BLAS ordered its sums
+DIGITS = 4  # far finer than the weights are known, and hides how a BLAS ordered its sums
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,17 @@ class CalibrationSet(SampleKeys):
         """[example, negative]: its value less the true label's; -inf for padding."""
         differences = by_label[self.negatives] - by_label[self.labels][:, None]
         return np.where(self.negatives < 0, -np.inf, differences)
+
+    def label_terms(
+        self, covariates: Floats, label_basis: Floats, block: slice = slice(None)
+    ) -> Floats:
+        """[example, negative, covariate * direction]: margins for weights that differ by label.
+
+        `covariates` is [example, covariate], and `label_basis` is [label, direction].
+        """
+        contrasts = label_basis[self.negatives[block]] - label_basis[self.labels[block], None]
+        terms: Floats = covariates[block, None, :, None] * contrasts[:, :, None]
+        return terms.reshape(*contrasts.shape[:2], -1)
 
     def accuracy(self, examples: Floats) -> float:
         """The share that outscore all their negatives, reweighted to `examples` by label.
@@ -224,6 +238,23 @@ def as_stored(margins: Floats) -> NDArray[np.float16]:
     return margins.clip(-6e4, 6e4).astype(np.float16)
 
 
+def is_bulky(joint: JointModel, sample: CalibrationSet) -> bool:
+    """Whether the set is worth rounding and compressing. Most margins of text are zeros."""
+    return joint.is_text and sample.margins.size > _MANY_MARGINS
+
+
+def rounded(sample: CalibrationSet) -> CalibrationSet:
+    """With margins of three significant bits, and no finer than an eighth.
+
+    They compress to a tenth of their size, and the weights fitted to them are as good.
+    """
+    every = np.arange(1 << 16, dtype=np.uint16).view(np.float16)  # a table of all half floats
+    values = np.where(np.isfinite(every), every, 0).astype(np.float32)
+    steps = np.ldexp(1.0, np.maximum(np.frexp(values)[1] - 3, -3))
+    nearest = as_stored((values / steps).round() * steps + 0.0)  # adding 0 turns -0 into 0
+    return replace(sample, margins=nearest[sample.margins.view(np.uint16)])
+
+
 def _prior_scores(joint: JointModel, table: Table, count: int) -> Floats:
     """Scores under the prior weights, to rank wrong labels; zeros if all will be kept."""
     n_labels = len(joint.labels)
@@ -267,10 +298,10 @@ def fit_weights(
     directions = _directions(sample, is_used, _covariance_roots(priors, is_used), max_directions)
     directions = np.column_stack([prior_weights[is_used], directions])  # the overall scale first
     label_basis = _label_basis(joint.examples)
-    centre, spread = sample.bias_features.mean(axis=0), sample.bias_features.std(axis=0) + 0.5
-    covariates = np.column_stack(
-        [np.ones(len(sample.labels)), (sample.bias_features - centre) / spread]
-    )
+    feature_basis = _feature_basis(sample.bias_features.shape[1], len(joint.labels))
+    lengths = sample.bias_features @ feature_basis
+    centre, spread = lengths.mean(axis=0), lengths.std(axis=0) + 0.5
+    covariates = np.column_stack([np.ones(len(lengths)), (lengths - centre) / spread])
     # An example scored when the model was much smaller says less about the model of today.
     importance = np.sqrt(np.minimum(sample.model_sizes / joint.examples.sum(), 1))
     # Labels were sampled at different rates, so the fit takes its prior from the calibration set.
@@ -298,7 +329,7 @@ def fit_weights(
     slopes = label_weights[1:] / spread[:, None]
     log_prior, shrinkage = np.log(joint.examples), 1 / (1 + _SHRINKAGE / joint.examples.sum())
     bias = (log_prior + label_weights[0] - centre @ slopes) * shrinkage - log_prior
-    weights = _by_column(joint, bias, shared * shrinkage, slopes * shrinkage)
+    weights = _by_column(joint, bias, shared * shrinkage, feature_basis @ slopes * shrinkage)
     scores = (scores - log_strata + sample.differences(log_prior - sample_prior)) * shrinkage
     return weights, replace(sample, scores=scores.round(2))
 
@@ -345,9 +376,7 @@ def _design(
     def fill(block: slice) -> None:
         margins = _used_margins(sample.margins[block], is_used)
         design[block, :, :n_directions] = logistic.times(margins, narrow_directions)
-        contrasts = label_basis[sample.negatives[block]] - label_basis[sample.labels[block], None]
-        by_label = covariates[block, None, :, None] * contrasts[:, :, None]
-        design[block, :, n_directions:] = by_label.reshape(*margins.shape[:2], -1)
+        design[block, :, n_directions:] = sample.label_terms(covariates, label_basis, block)
 
     list(logistic.in_blocks(fill, sample.margins.shape))
     return design
@@ -393,7 +422,7 @@ def _directions(sample: CalibrationSet, is_used: Flags, roots: list[Floats], mos
     """[used weight, direction]: a basis for the corrections, of at most `most` directions.
 
     With more weights than that, it spans the margins' leading singular vectors, found as in
-    randomized SVD (Halko et al. 2011) by one power iteration from a sample of the rows. The ridge
+    randomized SVD (Halko et al. 2011) by one power iteration over a sample of the rows. The ridge
     would hold the other directions near zero anyway.
     """
     if (width := int(is_used.sum())) <= most:
@@ -404,32 +433,46 @@ def _directions(sample: CalibrationSet, is_used: Flags, roots: list[Floats], mos
             roots, np.linalg.qr(_block_product([root.T for root in roots], vectors)).Q
         )
 
+    def some_rows(count: int) -> NDArray[np.float16]:
+        rows = sample.margins.reshape(-1, len(is_used))
+        return rows[np.linspace(0, len(rows) - 1, min(len(rows), count)).astype(np.intp)]
+
     def gram_product(block: slice) -> logistic.Design:
-        margins = _used_margins(sample.margins[block], is_used).reshape(-1, width)
+        margins = _used_margins(rows[block], is_used)
         return margins.T @ (margins @ start)
 
-    rows = sample.margins.reshape(-1, len(is_used))
-    sampled_rows = np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.intp)
-    start = orthonormal(_used_margins(rows[sampled_rows], is_used).T).astype(np.float32)
-    return orthonormal(reduce(np.add, logistic.in_blocks(gram_product, sample.margins.shape)))
+    start = orthonormal(_used_margins(some_rows(most), is_used).T).astype(np.float32)
+    rows = some_rows(_ROWS_A_DIRECTION * most)
+    return orthonormal(reduce(np.add, logistic.in_blocks(gram_product, rows.shape)))
 
 
 def _label_basis(examples: Floats) -> Floats:
-    """[label, direction]: a basis for the biases. With many labels, just the log prior."""
+    """[label, direction]: a basis for the biases.
+
+    Many labels have few examples each, so their biases also move together along the log prior.
+    """
     if len(examples) == 2:
         return np.array([[-0.5], [0.5]])
-    if len(examples) <= _MAX_BIAS_LABELS:
+    if len(examples) <= _FEW_LABELS:
         return np.eye(len(examples))
-    centred: Floats = np.log(examples) - np.log(examples).mean()
-    return centred[:, None]
+    log_prior = np.log(examples) - np.log(examples).mean()
+    own = np.eye(len(examples), len(examples) * (len(examples) <= _MAX_BIAS_LABELS))
+    return np.column_stack([log_prior, own])
+
+
+def _feature_basis(n_features: int, n_labels: int) -> Floats:
+    """[bias feature, direction]: each by itself for a few labels, and just their sum for many."""
+    if n_labels <= _FEW_LABELS:
+        return np.eye(n_features)
+    return np.ones((n_features, min(n_features, 1)))
 
 
 def _by_column(joint: JointModel, bias: Floats, shared: Floats, slopes: Floats) -> Weights:
     """Round the fitted weights, and split them among the columns."""
     extra = max(len(str(len(shared))) - 3, 0)  # thousands of weights may each be tiny
-    shared, slopes, weights_by_column = shared.round(_DIGITS + extra), slopes.round(_DIGITS), {}
+    shared, slopes, weights_by_column = shared.round(DIGITS + extra), slopes.round(DIGITS), {}
     for name, column in joint.columns.items():
         column_shared, shared = np.split(shared, [column.prior_weights().size])
         column_slopes, slopes = np.split(slopes, [column.n_bias_features])
         weights_by_column[name] = ColumnWeights(column_shared, column_slopes)
-    return Weights(bias.round(_DIGITS), weights_by_column)
+    return Weights(bias.round(DIGITS), weights_by_column)

@@ -11,7 +11,7 @@ import numpy as np
 
 from textnb.arrays import Flags, Floats
 from textnb.bayes.counts import Counts
-from textnb.bayes.distribution import ColumnWeights, take_labels
+from textnb.bayes.distribution import take_labels
 from textnb.bayes.joint import JointModel, Weights, positions_in
 from textnb.bayes.pruning import pruned
 from textnb.bayes.weighted import logistic
@@ -40,10 +40,7 @@ def extended(
     """
     places = positions_in(old.labels, new.labels)
     before, least = take_labels(old.examples, places), _SMALL * new.examples.mean()
-    columns = {
-        name: ColumnWeights(column.shared, take_labels(column.by_label, places))
-        for name, column in weights.columns.items()
-    }
+    columns = {name: column.relabelled(places) for name, column in weights.columns.items()}
     weights = Weights(take_labels(weights.bias, places), columns)
     is_new = new.examples > before * _GROWTH * new.examples.sum() / before.sum()
     is_new |= (before < least) & (new.examples > before)

@@ -100,7 +100,8 @@ class WeightedText(Multinomial):
             found, values, scaled, bias_features = self._terms(data, column_weights, held_out)
             places = (data.matrix.indices // data.feature_groups * n_labels).take(found.owners)
             sums = sums_at(places + found.labels, values * scaled.take(found.owners), held_out.size)
-            return sums.reshape(held_out.shape) + bias_features @ column_weights.by_label
+            sums = sums.reshape(held_out.shape)
+            return column_weights.mixed(sums + bias_features @ column_weights.by_label)
         score_table = self._score_table(column_weights.shared)
         score_table.expect(data.entries)
         table_sums = _dense_sums if n_labels <= DENSE_LABELS else _sparse_sums
@@ -108,7 +109,7 @@ class WeightedText(Multinomial):
         # Not `@`, whose last digits would depend on what else is in the batch.
         scores: Floats = np.einsum("ra,al->rl", bias_features, column_weights.by_label)
         scores[:, n_labels - sums.shape[1] :] += sums  # the table may omit the first label
-        return scores
+        return column_weights.mixed(scores)
 
     def itemize(
         self, data: Features, column_weights: ColumnWeights | None, held_out: Floats | None = None
@@ -117,7 +118,7 @@ class WeightedText(Multinomial):
         found, values, scaled, _ = self._terms(data, column_weights, held_out)
         table = column_weights.by_label.take(kinds_of(found.keys), axis=0) * found.is_known[:, None]
         table.ravel()[found.owners * found.n_labels + found.labels] += values
-        parts = table.take(found.matrix.columns, axis=0) * scaled[:, None]
+        parts = column_weights.mixed(table).take(found.matrix.columns, axis=0) * scaled[:, None]
         return parts, np.zeros((data.records, found.n_labels))
 
     def _terms(

@@ -14,7 +14,6 @@ from typing import cast
 import numpy as np
 
 from textnb.arrays import Flags, Floats
-from textnb.bayes.distribution import ColumnWeights
 from textnb.bayes.joint import JointModel, Weights
 from textnb.bayes.weighted import logistic
 from textnb.bayes.weighted.calibration import CalibrationSet, fit_weights, flat_prior_weights
@@ -104,8 +103,5 @@ def _own_share(n_ham: float, n_spam: float) -> float:
 def rescaled(weights: Weights, joint: JointModel, scale: float, shift: Floats) -> Weights:
     """Under which the scores, with the prior, are `scale` times what they were, plus `shift`."""
     log_prior = np.log(joint.examples)
-    columns = {
-        name: ColumnWeights(scale * column.shared, scale * column.by_label)
-        for name, column in weights.columns.items()
-    }
+    columns = {name: column.times(scale) for name, column in weights.columns.items()}
     return Weights(scale * (log_prior + weights.bias) + shift - log_prior, columns)
