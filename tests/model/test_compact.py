@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
@@ -48,8 +49,6 @@ def test_it_saves_to_the_same_bytes_again(saved, tmp_path):
 
 
 def test_eight_labels_of_short_texts_take_under_ten_times_their_size(shared, tmp_path):
-    import pandas as pd
-
     table = pd.read_csv(shared / "corpora/intents/banking77-train.csv.gz")
     labels = (table["label"].factorize()[0] % 8).astype(str)
     textnb.train(table["text"].tolist(), labels.tolist()).save(tmp_path / "m.tnb")

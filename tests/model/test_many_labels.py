@@ -1,6 +1,7 @@
 """From five labels on, the weighted method also weighs a feature by how few labels have it."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -93,3 +94,13 @@ def test_each_of_many_labels_gets_a_bias_of_its_own():
     [record] = textnb.train(texts, labels).classify("nothing known")
     assert record["prediction"] == "topic7"
     assert record["confidence"] > 0.3
+
+
+def test_the_printed_accuracy_allows_for_labels_that_are_not_negatives(shared):
+    def read(part):
+        table = pd.read_csv(shared / f"corpora/multilabel/goemotions-{part}.csv.gz")
+        table = table[~table["labels"].str.contains(r"\||neutral")][:6000]
+        return table["text"].tolist(), table["labels"].tolist()
+
+    model = textnb.train(*read("train"))
+    assert model.fitted.accuracy == pytest.approx(accuracy(model, *read("test")), abs=0.025)

@@ -41,6 +41,7 @@ _SHRINKAGE = 15  # log-odds shrink by n / (n + this): weights that a few example
 _MAX_DIRECTIONS = 384
 _ROWS_A_DIRECTION = 4  # of margins, to find those from
 _MANY_MARGINS = 1 << 20  # 2 MB
+_STRATUM_SPREAD = 0.3  # the scale of a logistic distribution of log-odds, from left-out accuracy
 _NEAR_TIE = 0.2  # log-odds between the two likeliest labels
 DIGITS = 4  # far finer than the weights are known, and hides how a BLAS ordered its sums
 
@@ -131,6 +132,9 @@ class CalibrationSet(SampleKeys):
         guesses = np.where(scores == best, labels, len(examples)).min(axis=1)
         credit = (guesses == self.labels).astype(np.float64)
         if self.margins.shape[2]:
+            # The labels that a negative stands for score about as it does, and one of them may win.
+            log_chances = -np.logaddexp(0, self.scores / _STRATUM_SPREAD)
+            credit *= np.exp(np.vecdot(self.stratum_sizes - 1.0, log_chances))
             sizes = np.column_stack([np.ones(len(labels)), self.stratum_sizes])
             is_near_tie = (scores > best - _NEAR_TIE).sum(axis=1) > 1
             credit = np.where(is_near_tie, 1 / np.vecdot(sizes, np.exp(scores - best)), credit)
