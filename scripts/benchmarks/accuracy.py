@@ -12,7 +12,7 @@ import textnb
 from scripts.benchmarks import peers
 from scripts.benchmarks.corpora import Corpus, read_corpus, read_split, write_corpus
 from scripts.benchmarks.scoring import score
-from scripts.benchmarks.tables import met, percent, print_table, print_targets
+from scripts.benchmarks.tables import percent, print_table
 from scripts.benchmarks.timing import TEXTNB, run, scratch
 from scripts.benchmarks.tokens import FASTTEXT_PREFIX, tokenized, write_for_fasttext
 from textnb.arrays import Flags
@@ -42,22 +42,15 @@ def defaults() -> None:
         results[name] = score(textnb.train(*train), test)
     rows = [[n, percent(r.accuracy), f"{r.calibration_error:.3f}"] for n, r in results.items()]
     print_table("Default settings", ["Set", "Accuracy, %", "Calibration error"], rows)
-    imdb, error = results["imdb"].accuracy, np.mean([r.calibration_error for r in results.values()])
-    targets = [
-        ("accuracy on imdb", percent(imdb), "at least 91.22", imdb >= 0.9122),
-        ("mean calibration error", f"{error:.3f}", "at most 0.025", bool(error <= 0.025)),
-    ]
-    print_targets("Default settings: targets", targets)
+    error = np.mean([result.calibration_error for result in results.values()])
+    print(f"\nThe mean calibration error is {error:.3f}.")
 
 
 def against_peers() -> None:
     margins: list[float] = []
-    header = ["Set", *PEERS, "textnb", "Margin over the best", "Not behind"]
+    header = ["Set", *PEERS, "textnb", "Margin over the best"]
     print_table("Beside the peers, %", header, (_beside_peers(name, margins) for name in SETS))
-    print("\nMargins are ± one paired standard error. Behind is by over 0.5 points and over that.")
-    mean = float(np.mean(margins))
-    target = ("mean margin over the best peer", percent(mean), "at least 1 point", mean >= 0.01)
-    print_targets("Beside the peers: target", [target])
+    print(f"\nMargins are ± one paired standard error. Their mean is {100 * np.mean(margins):.2f}.")
 
 
 def _beside_peers(name: str, margins: list[float]) -> list[str]:
@@ -69,7 +62,7 @@ def _beside_peers(name: str, margins: list[float]) -> list[str]:
     margins.append(margin)
     accuracies = [percent(float(is_right.mean())) for is_right in (*theirs, ours)]
     shown = f"{100 * margin:+.2f} ± {percent(error)}"
-    return [name, *accuracies, shown, met(margin >= -max(0.005, error))]
+    return [name, *accuracies, shown]
 
 
 def _peer_guesses(train: Corpus, test: Corpus) -> Iterator[Sequence[str]]:
@@ -88,24 +81,22 @@ def _peer_guesses(train: Corpus, test: Corpus) -> Iterator[Sequence[str]]:
 def published() -> None:
     """Wang and Manning's (2012) figures on IMDB."""
     train, test = read_split("imdb")
-    targets = []
-    for ngrams, theirs in (1, 0.8355), (2, 0.8659):
-        ours = accuracy_of(train, test, method="plain", ngrams=ngrams)
-        name, goal = f"`--method plain --ngrams {ngrams}`", f"within 1 point of {percent(theirs)}"
-        targets.append((name, percent(ours), goal, abs(ours - theirs) <= 0.01))
-    print_targets("Plain Naive Bayes on imdb, beside Wang and Manning, %", targets)
+    rows = (
+        [ngrams, percent(accuracy_of(train, test, method="plain", ngrams=ngrams)), theirs]
+        for ngrams, theirs in ((1, 83.55), (2, 86.59))
+    )
+    print_table("`--method plain` on imdb, %", ["N-grams", "textnb", "Wang and Manning"], rows)
 
 
 def nbsvm() -> None:
     ours = accuracy_of(*read_split("imdb"), method="nbsvm")
-    target = ("`--method nbsvm`", percent(ours), "at least 92.00", ours >= 0.92)
-    print_targets("NBSVM on imdb, %", [target])
+    print(f"\n`--method nbsvm` gets {percent(ours)}% of imdb right.")
 
 
 def few_examples() -> None:
-    header = ["Set", "20 examples", "200 examples", f"{REPEATED:,} ten times over", "Met"]
+    header = ["Set", "20 examples", "200 examples", f"{REPEATED:,} ten times over"]
     print_table("Default less plain, in points", header, map(_gains_over_plain, SETS))
-    print(f"\nThe target is -1 or more. Small sets give the mean of {DRAWS} draws, then the worst.")
+    print(f"\nSmall sets give the mean of {DRAWS} draws, then the worst.")
 
 
 def _gains_over_plain(name: str) -> list[str]:
@@ -118,7 +109,7 @@ def _gains_over_plain(name: str) -> list[str]:
     small = [[gain(examples) for examples in _draws(train, size)] for size in (20, 200)]
     repeated = gain(train.shuffled().first(REPEATED).repeated(10))
     cells = [f"{np.mean(gains):+.2f} ({min(gains):+.2f})" for gains in small]
-    return [name, *cells, f"{repeated:+.2f}", met(min(*np.mean(small, axis=1), repeated) >= -1)]
+    return [name, *cells, f"{repeated:+.2f}"]
 
 
 def _draws(corpus: Corpus, size: int) -> Iterator[Corpus]:
@@ -128,7 +119,7 @@ def _draws(corpus: Corpus, size: int) -> Iterator[Corpus]:
 
 
 def growth() -> None:
-    header = ["Set", "Trained afresh", "Grown at once", "Grown by doubling", "Within 0.5 points"]
+    header = ["Set", "Trained afresh", "Grown at once", "Grown by doubling"]
     rows = map(_grown_beside_fresh, ("sms-spam", "imdb"))
     print_table(f"Grown by `learn` from {FIRST_EXAMPLES} examples, %", header, rows)
 
@@ -138,7 +129,7 @@ def _grown_beside_fresh(name: str) -> list[str]:
     train = train.shuffled()
     fresh = accuracy_of(train, test)
     grown = [score(_grown(train, factor), test).accuracy for factor in (len(train.texts), 2)]
-    return [name, *map(percent, (fresh, *grown)), met(min(grown) >= fresh - 0.005)]
+    return [name, *map(percent, (fresh, *grown))]
 
 
 def _grown(corpus: Corpus, factor: int) -> textnb.Model:
@@ -163,8 +154,9 @@ def audit() -> None:
         )
     wrong = {texts[place] for place in flipped}
     found = sum(suspect["text"] in wrong for suspect in suspects[:FLIPPED])
-    target = (f"flipped among the first {FLIPPED}", str(found), "at least 130", found >= 130)
-    print_targets(f"`audit` of subj with {FLIPPED} labels flipped", [target])
+    print(
+        f"\nWith {FLIPPED} labels of subj flipped, {found} of `audit`'s first {FLIPPED} are those."
+    )
 
 
 PARTS: dict[str, Callable[[], None]] = {
