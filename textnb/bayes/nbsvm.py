@@ -86,8 +86,7 @@ def fit_nbsvm(
             table[:, place] = _one_against_rest(chosen, labels[rows] == label, alpha)
         return table
 
-    # The examples are in order of label, so this takes its share of each, and never a label's
-    # first.
+    # Examples are in order of label, so this takes a share of each label, but never its first.
     is_held_out = run_places(labels) % _HELD_OUT == 1
     trial, scores = solved(~is_held_out), np.zeros((is_held_out.sum(), n_labels))
     scores[:, problems] = matrix[is_held_out] @ trial[:-1] + trial[-1]

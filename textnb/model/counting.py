@@ -143,11 +143,9 @@ class TrainingStats:
                 held_out = held_out_copies(schema, copies, keys.labels, records.weights)
             return left_out(joint, is_weighted, schema.features(records), held_out, keys)
 
-        # The weighted method scores a text for a few labels; all else is scored for every one.
-        is_light = is_weighted and len(schema.vectorizers) == len(joint.columns)
-        block_cost = BLOCK_COST * (1 if is_light else min(MANY_LABELS / len(joint.labels), 1))
+        share = 1 if schema.scores_few_labels else min(MANY_LABELS / len(joint.labels), 1)
         most_records = DEFAULT_LIMITS.scores_at_once / len(joint.labels)
-        rows = blocks(reservoir.keys.costs, block_cost, most_records)
+        rows = blocks(reservoir.keys.costs, BLOCK_COST * share, most_records)
         return CalibrationSet.joined(list(in_threads(score, rows)))
 
     @property

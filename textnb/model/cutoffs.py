@@ -31,8 +31,6 @@ _SPAM_CALLED_HAM = 0.01  # the ham cutoff keeps this under 1%, unless more ham t
 _HAM_CALLED_UNSURE = 0.03  # ...this would then have to be looked through
 _USUAL_RATE = 0.001
 _MAX_LOG_ODDS = 1e6  # log-odds past this are certainties, as without smoothing
-
-
 # Not the spam cutoff: spam that was learned as ham raises that, and would hide beneath it. These
 # odds are understated, as the message still had a say in the weights.
 _STRONG_DISAGREEMENT = math.log(4)
@@ -171,7 +169,7 @@ def left_out_odds(sample: CalibrationSet, spam: int) -> Floats:
     margins = sample.scores.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)
     scores = np.column_stack([np.zeros(len(sample.labels)), margins])
     is_spam = np.column_stack([sample.labels, sample.negatives]) == spam
-    # Where spam isn't among an example's rivals, it is less likely than the least of them.
+    # Where spam isn't among an example's negatives, it is less likely than the least of them.
     for_spam = np.where(is_spam, scores, scores.min(axis=1, keepdims=True)).max(axis=1)
     odds: Floats = for_spam - np.logaddexp.reduce(np.where(is_spam, -np.inf, scores), axis=1)
     return odds

@@ -29,10 +29,8 @@ class ExampleIndex:
         return cls(tuple(labels), cls().count_table.holding(*summed(cells, copies), len(labels)))
 
     def merge(self, others: Sequence["ExampleIndex"]) -> "ExampleIndex":
-        labels = sorted(
-            {label for example_index in (self, *others) for label in example_index.labels}
-        )
-        first, *rest = (example_index._count_table_for(labels) for example_index in (self, *others))
+        labels = sorted({label for part in (self, *others) for label in part.labels})
+        first, *rest = (part._count_table_for(labels) for part in (self, *others))
         return ExampleIndex(tuple(labels), first.merge(rest))
 
     def subtract(self, other: "ExampleIndex") -> "ExampleIndex":

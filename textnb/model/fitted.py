@@ -60,12 +60,11 @@ class FittedModel:
     knowledge: MailKnowledge | None = None  # of a spam filter, besides its counts
     is_built_in: bool = False  # not stored: `file.load` knows by where the file lies
     pool: PoolFacts | None = None  # if it had unlabelled texts or keywords: see `model.pooled`
+    languages: "Languages | None" = None  # the models of other languages, if it has any
+    predicts_neutral: bool = False  # by --neutral; it is not saved
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "schema", self.schema.knowing(self.joint))
-
-    languages: "Languages | None" = None  # the models of other languages, if it has any
-    predicts_neutral: bool = False  # by --neutral; it is not saved
 
     @property
     def labels(self) -> tuple[str, ...]:

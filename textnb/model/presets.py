@@ -13,8 +13,7 @@ from textnb.tables.columns import ColumnOptions, Layout, choose_layout
 
 # The calibration set's budget is in tokens. It holds 8,000 short examples, or fewer long ones.
 SAMPLE_TOKENS = 2_000_000
-MANY_LABELS = 25  # from here, scoring slows with each label
-_MOST_LABELS = 100  # from here the sample shrinks
+MANY_LABELS = 25  # from here, scoring slows with each label, so the sample shrinks
 BARE_TEXT = "message"  # the built-in spam model's column for a text that is no mail
 _MANY_COLUMNS = 200  # from here it shrinks too, to no fewer than 500 short rows
 
@@ -50,7 +49,7 @@ class Preset:
 
     def sample_budget(self, method: Method, n_labels: int, n_columns: int) -> float:
         """How many tokens' worth of examples to keep."""
-        for_labels = max(min(_MOST_LABELS / n_labels, 1), 0.25)
+        for_labels = max(min(MANY_LABELS / n_labels, 1), 0.25)
         for_columns = max(min(_MANY_COLUMNS / n_columns, 1), 1 / 16)
         return method.sample_budget(SAMPLE_TOKENS * for_labels * for_columns)
 

@@ -1,5 +1,6 @@
 """A model's columns and settings: everything needed to turn input into arrays."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -28,7 +29,8 @@ from textnb.text.tokenize import Tokens
 from textnb.text.vectorizer import TextVectorizer
 
 _MAY_DIFFER = ("min_count", "max_features", "max_false_positive_rate")  # they change no count
-_TAGS_AS_LABELS = 264  # so the sample holds 3,000 short examples
+_TAGS_AS_LABELS = 66  # so the sample holds 3,000 short examples
+_LABELS_AS_ONE = 4  # in their cost, where they are only ranked
 
 
 @dataclass(frozen=True)
@@ -70,10 +72,17 @@ class Schema:
     def method(self) -> Method:
         return METHODS[self.settings.method]
 
+    @property
+    def scores_few_labels(self) -> bool:
+        """Whether a left-out example is scored for its negatives alone, as weighted text is."""
+        return self.method.weighs_groups and len(self.vectorizers) == len(self.layout.columns)
+
     def sample_budget(self, n_labels: int) -> float:
         """How many tokens' worth of examples to keep for the calibration set."""
         if self.settings.multi_label:  # an example has about ten rows, however many tags there are
             n_labels = _TAGS_AS_LABELS
+        elif self.scores_few_labels:
+            n_labels = math.ceil(n_labels / _LABELS_AS_ONE)
         return self.preset.sample_budget(self.method, n_labels, len(self.layout.columns))
 
     def names(self, kind: str) -> list[str]:

@@ -29,6 +29,7 @@ from textnb.bayes.weighted import logistic
 NEGATIVES = 7  # the wrong labels kept for each example
 
 _FEW_LABELS = 8  # each of so many has a weight for every bias feature
+_MANY_LABELS = 25
 _MAX_BIAS_LABELS = 200  # with more, examples of each are too few to fit a bias for each
 _SCALE_RIDGE = 8.0  # lets the overall scale move by about a third
 _BIAS_RIDGE = 1.0
@@ -457,7 +458,7 @@ def _label_basis(examples: Floats) -> Floats:
     """
     if len(examples) == 2:
         return np.array([[-0.5], [0.5]])
-    if len(examples) <= _FEW_LABELS:
+    if len(examples) < _MANY_LABELS:
         return np.eye(len(examples))
     log_prior = np.log(examples) - np.log(examples).mean()
     own = np.eye(len(examples), len(examples) * (len(examples) <= _MAX_BIAS_LABELS))

@@ -248,13 +248,9 @@ class CumulativeHistogram:
         # One extra slot at the end lets `below` read the slot after any other.
         self.running = RunningCounts(labels, slots, counts, (n_labels, len(self._bins) + 1))
         slot_counts = sums_at(slots, counts, len(starts))
-        self.ranks_at = np.append(
-            0.0, slot_counts.cumsum()
-        )  # the number of examples in earlier slots
+        self.ranks_at = np.append(0.0, slot_counts.cumsum())  # [slot]: examples in earlier ones
         self._slots = np.arange(len(self._bins), dtype=np.float64)
-        self.column_starts = self._bins.searchsorted(
-            firsts
-        )  # each column's first slot, and the end
+        self.column_starts = self._bins.searchsorted(firsts)  # each one's first slot, and the end
         owners = bins // COLUMN_BINS
         ranks = (
             self.ranks_at[slots]
@@ -309,11 +305,8 @@ class RankPosition:
     ) -> None:
         """A record's bin is the slots from `lower` up to `upper`: none, if no example is in it."""
         self._histogram, self.columns, self._held_out = histogram, columns, held_out
-        self._lower, self._upper, self._end = (
-            lower,
-            upper,
-            histogram.column_starts.take(columns + 1),
-        )
+        self._lower, self._upper = lower, upper
+        self._end = histogram.column_starts.take(columns + 1)
         self._start, self._stop = histogram.ranks_at.take(lower), histogram.ranks_at.take(upper)
         self._column_start = histogram.ranks_at.take(histogram.column_starts.take(columns))
         self._column_stop = histogram.ranks_at.take(self._end)
