@@ -19,16 +19,7 @@ Command = Sequence[str | Path]
 PYTHON = sys.executable
 TEXTNB = Path(sys.executable).with_name("textnb")
 
-# A child's peak memory starts from its parent's, so a bare interpreter starts the command.
-_LAUNCHER = """
-import os, sys, time
-start = time.perf_counter()
-quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
-_, status, usage = os.wait4(child, 0)
-print(time.perf_counter() - start, usage.ru_maxrss)
-sys.exit(status != 0)
-"""
+_LAUNCHER: Command = [PYTHON, "-I", "-S", Path(__file__).with_name("launcher.py")]
 _WARM_UP = """
 import compileall, pandas, rich.progress, click, chardet, isal.igzip
 import sklearn.feature_extraction.text, sklearn.model_selection, sklearn.naive_bayes
@@ -36,12 +27,11 @@ import sklearn.compose, sklearn.pipeline, sklearn.preprocessing
 for folder in "textnb", "scripts":
     compileall.compile_dir(folder, quiet=1)
 """
-_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 class Cost(NamedTuple):
     seconds: float  # by the wall clock
-    megabytes: float  # resident at the peak
+    megabytes: float  # resident at the peak, with any worker processes
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
@@ -58,8 +48,8 @@ def time_process(
     for _ in range(runs):
         if before:
             before()
-        seconds, peak = _output([PYTHON, "-S", "-c", _LAUNCHER], command, _environment()).split()
-        costs.append(Cost(float(seconds), int(peak) * _MAXRSS_BYTES / 1e6))
+        seconds, peak = _output(_LAUNCHER, command, _environment()).split()
+        costs.append(Cost(float(seconds), int(peak) / 1e6))
     return min(costs)
 
 
