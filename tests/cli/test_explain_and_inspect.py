@@ -92,3 +92,12 @@ def test_a_report_named_gz_is_compressed(cli, model, name, format):
     cli(f"inspect m.tnb -o {name}")
     with gzip.open(name, "rt", encoding="utf-8") as file:
         assert file.read() == cli(f"inspect m.tnb --format {format}").out
+
+
+def test_inspect_shows_the_commonest_of_many_labels(cli, table):
+    rows = [(f"label{n}", f"word{n} thing") for n in [*range(130), 129]]
+    table("many.csv", rows * 2)
+    cli("train many.csv -o many.tnb")
+    shown = cli("inspect many.tnb").out
+    assert "word129" in shown and "and 30 rarer labels" in shown
+    assert len(cli("inspect many.tnb --format json").json["top_features"]) == 130

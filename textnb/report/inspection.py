@@ -9,10 +9,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from textnb.report.pool import pool_lines
-from textnb.report.summaries import number
+from textnb.report.summaries import counted, number
 from textnb.report.terminal import plain, table
 
-_SHOWN_LABELS = 6
+_LISTED_LABELS = 100
+_SHOWN_LABELS = 6  # side by side, in a table's statistics
 _FIELDS = ("label", "column", "category", "frequency", "likelihood", "mean", "deviation")
 _FEATURE_FIELDS = ("feature", "column", "count", "count_elsewhere", "log_ratio")
 
@@ -20,16 +21,20 @@ _FEATURE_FIELDS = ("feature", "column", "count", "count_elsewhere", "log_ratio")
 def blocks(name: str, facts: dict[str, Any]) -> Iterator[RenderableType]:
     yield Group(plain(name, "bold"), table((), _overview(facts), "<<"))
     total = facts.get("records") or sum(facts["examples"].values()) or 1
-    fractions = [(label, number(n), f"{n / total:.1%}") for label, n in facts["examples"].items()]
+    labels = _commonest(facts["examples"], _LISTED_LABELS)
+    counts = [(label, facts["examples"][label]) for label in labels]
+    fractions = [(label, number(n), f"{n / total:.1%}") for label, n in counts]
     yield table(("label", "examples", "share"), fractions, "<>>")
+    if rest := len(facts["examples"]) - len(labels):
+        yield plain(f"and {counted(rest, 'rarer label')}; --format json lists all", "dim")
     if lines := pool_lines(facts):
         yield Group(*map(plain, lines))
     if words := facts.get("top_unlabelled_words"):
-        listed = [(label, ", ".join(own)) for label, own in words.items()]
+        listed = [(label, ", ".join(own)) for label, own in _of(labels, words).items()]
         yield table(("label", "most telling words in the unlabelled texts"), listed, "<<")
     yield from _column_blocks(facts["statistics"], facts["examples"])
     names_column = list(facts["columns"].values()).count("text") > 1
-    if telling := {label: found for label, found in facts["top_features"].items() if found}:
+    if telling := _of(labels, facts["top_features"]):
         yield plain("Most telling features, counted under each label and under the others")
         grids = [_features(label, found, names_column) for label, found in telling.items()]
         yield Columns(grids, padding=(1, 4))
@@ -42,6 +47,16 @@ def rows(facts: dict[str, Any]) -> dict[str, list[Any]]:
     found = [(label, f) for label, features in facts["top_features"].items() for f in features]
     columns = {name: [feature[name] for _, feature in found] for name in _FEATURE_FIELDS}
     return {"label": [label for label, _ in found]} | columns
+
+
+def _commonest(examples: dict[str, float], most: int) -> list[str]:
+    """So many labels, sorted by name."""
+    return sorted(sorted(examples, key=lambda label: -examples[label])[:most])
+
+
+def _of(labels: list[str], by_label: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """The lists of these labels that aren't empty."""
+    return {label: by_label[label] for label in labels if by_label.get(label)}
 
 
 def _overview(facts: dict[str, Any]) -> list[tuple[str, str]]:
@@ -100,7 +115,7 @@ class Grid(NamedTuple):
 
 def grids(columns: dict[str, dict[str, Any]], examples: dict[str, float]) -> Iterator[Grid]:
     """The tables of a table's statistics, for the commonest labels."""
-    labels = sorted(sorted(examples, key=lambda label: -examples[label])[:_SHOWN_LABELS])
+    labels = _commonest(examples, _SHOWN_LABELS)
     cut = [f"the {len(labels)} commonest labels"] * (len(labels) < len(examples))
     if curves := {name: found for name, found in columns.items() if "mean" in found}:
         rows = [[name, *_spreads(found, labels)] for name, found in curves.items()]
@@ -127,7 +142,7 @@ def _column_blocks(
 
 
 def _column_rows(columns: dict[str, dict[str, Any]]) -> dict[str, list[Any]]:
-    """a table's statistics with a row for each label and each column of numbers or category."""
+    """A table's statistics with a row for each label and each column of numbers or category."""
     found: list[tuple[Any, ...]] = []
     for name, facts in columns.items():
         for label, mean in facts.get("mean", {}).items():
