@@ -7,9 +7,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from textnb.arrays import Indices
+from textnb.arrays import Flags, Floats, Indices
 from textnb.batch import Batch
 from textnb.bayes.joint import positions_in
+from textnb.bayes.weighted.calibration import margins_of
 from textnb.errors import OptionError
 from textnb.evaluation.dataset import Dataset, labelled_pairs
 from textnb.inputs.source import Data, Source
@@ -27,8 +28,10 @@ _EVIDENCE = 5
 CANDIDATES = 40  # the strongest parts, of which some speak against and some are mere fragments
 _NAMED_REPEATS = 3
 # Left out, each feature of each record has its own count for each label, so blocks are small.
-_BLOCK_CHARACTERS, _BLOCK_CELLS = 150_000, 1_000_000  # a cell is a character under a label
-_BLOCK_TAGGED = 2000  # examples
+BLOCK_CHARACTERS, BLOCK_CELLS = 150_000, 1_000_000  # a cell is a character under a label
+# With more labels, an example is scored for all only if one of its closest rivals beats its own.
+_MANY_LABELS, _RIVALS = 100, 3
+_SLACK = 1e-3  # in log-odds: margins are single precision
 
 
 @dataclass(frozen=True)
@@ -71,13 +74,8 @@ def audit(
         from textnb.evaluation.tag_auditing import TagAuditor
 
         kind = TagAuditor
-    auditor, everything = kind.of(dataset), np.arange(len(dataset))
-    characters = min(_BLOCK_CHARACTERS, _BLOCK_CELLS // len(auditor.fitted.joint.labels))
-    blocks = dataset.blocks(everything, characters=characters)
-    if settings.multi_label:  # an example is scored for only a few tags
-        most = _BLOCK_CELLS // len(auditor.fitted.labels)
-        blocks = dataset.blocks(everything, min(most, _BLOCK_TAGGED), _BLOCK_CHARACTERS)
-    taken = ((rows, dataset.examples.take(rows)) for rows in blocks)
+    auditor = kind.of(dataset)
+    taken = ((rows, dataset.examples.take(rows)) for rows in auditor.blocks())
     found = list(chain.from_iterable(in_threads(auditor.suspects, taken)))
     found.sort(key=lambda item: -item[1].log_odds)
     return Audit(
@@ -100,12 +98,19 @@ class Auditor:
         stats = dataset.count(np.arange(len(dataset)))
         return cls(dataset, fit(dataset.schema, stats), stats.example_index, _conflicts(dataset))
 
+    def blocks(self) -> list[Indices]:
+        """The rows that may be suspects, in runs that `suspects` can take at once."""
+        dataset, n_labels = self.dataset, len(self.fitted.labels)
+        rows = np.arange(len(dataset))
+        if n_labels > _MANY_LABELS and dataset.schema.method.weighs_groups:
+            runs = dataset.blocks(rows, BLOCK_CELLS // n_labels, BLOCK_CHARACTERS)
+            taken = ((run, dataset.examples.take(run)) for run in runs)
+            rows = rows[np.concatenate(list(in_threads(self._loses_to_a_rival, taken)))]
+        return dataset.blocks(rows, characters=min(BLOCK_CHARACTERS, BLOCK_CELLS // n_labels))
+
     def suspects(self, block: tuple[Indices, Batch]) -> list[tuple[int, Suspect]]:
         """Those among the examples, each beside its row."""
-        (rows, examples), labels = block, self.fitted.joint.labels
-        given = positions_in(labels, examples.labels)
-        copies = self.example_index.copies(self.dataset.digests[rows], labels)
-        held_out = held_out_copies(self.fitted.schema, copies, given)
+        (rows, examples), (given, held_out) = block, self._labels_and_copies(block)
         scores = self.fitted.scores(examples, held_out)
         # A label that only a repeated mail had was never learned, and so is impossible.
         as_given = np.where(given < 0, -np.inf, scores[np.arange(len(rows)), given])
@@ -123,6 +128,36 @@ class Auditor:
         repeats = self.conflicts.get(int(self.dataset.groups[row]), {})
         others = (f"{other} at {source}" for source, other in repeats.items() if other != label)
         return list(islice(others, _NAMED_REPEATS))
+
+    def _labels_and_copies(self, block: tuple[Indices, Batch]) -> tuple[Indices, Floats]:
+        """Each example's label, and the [example, label] copies of it to leave out."""
+        (rows, examples), labels = block, self.fitted.labels
+        given = positions_in(labels, examples.labels)
+        copies = self.example_index.copies(self.dataset.digests[rows], labels)
+        return given, held_out_copies(self.fitted.schema, copies, given)
+
+    def _loses_to_a_rival(self, block: tuple[Indices, Batch]) -> Flags:
+        """By example: whether, left out, it scores higher under one of a few likely wrong labels.
+
+        Those are ranked with the example left in, which takes a small part of the time.
+        """
+        joint, weights = self.fitted.joint, self.fitted.weights
+        given, held_out = self._labels_and_copies(block)
+        assert weights is not None
+        table, examples = self.fitted.schema.features(block[1]), np.arange(len(given))
+        scores, among = joint.scores(table, weights), [given]
+        for _ in range(_RIVALS):
+            scores[examples, among[-1]] = -np.inf
+            among.append(scores.argmax(axis=1))
+        labels = np.column_stack(among)  # [example, its label and then its rivals]
+        margins, bias_features = margins_of(joint, table, held_out, labels)
+        columns = [weights.columns[name] for name in joint.columns]
+        shared = np.concatenate([column.shared for column in columns])
+        by_label = np.vstack([column.by_label for column in columns])
+        biases = (np.log(joint.examples) + weights.bias)[labels]
+        biases += np.einsum("eb,bel->el", bias_features, by_label[:, labels])
+        leads = margins @ shared + biases[:, 1:] - biases[:, :1]
+        return np.asarray((leads > -_SLACK).any(axis=1) | (given < 0))
 
     def _suspect(self, row: int, margin: float, explanation: Explanation) -> Suspect:
         return Suspect(

@@ -8,7 +8,14 @@ from textnb.arrays import Indices
 from textnb.batch import Batch
 from textnb.bayes.tags.sample import best_of_each, telling_pairs
 from textnb.bayes.tags.scoring import logistic
-from textnb.evaluation.auditing import CANDIDATES, Auditor, Suspect, features_for
+from textnb.evaluation.auditing import (
+    BLOCK_CELLS,
+    BLOCK_CHARACTERS,
+    CANDIDATES,
+    Auditor,
+    Suspect,
+    features_for,
+)
 from textnb.inputs.tags import tags_in
 from textnb.model.explain import Explainer
 from textnb.model.tags.counting import left_out, truth_table
@@ -16,6 +23,7 @@ from textnb.model.tags.explain import explain_tags
 from textnb.model.tags.fitted import TagModel
 from textnb.output.rows import Tags
 
+_BLOCK_EXAMPLES = 2000
 _LEAST_EXAMPLES = 5  # a rarer tag can't be judged by its other examples
 _LEAST_DOUBT = 1.0  # in log-odds; with many tags, most examples have one that is a close call
 
@@ -31,6 +39,11 @@ class TagSuspect(Suspect):
 class TagAuditor(Auditor):
     """A tag looks missing if it is clearly likelier than not. It looks wrong if the example makes
     it clearly less likely than usual, and too unlikely to be given."""
+
+    def blocks(self) -> list[Indices]:
+        # These can be longer, as an example is scored for only a few tags.
+        most = min(BLOCK_CELLS // len(self.fitted.labels), _BLOCK_EXAMPLES)
+        return self.dataset.blocks(np.arange(len(self.dataset)), most, BLOCK_CHARACTERS)
 
     def suspects(self, block: tuple[Indices, Batch]) -> list[tuple[int, Suspect]]:
         (rows, examples), fitted = block, self.fitted
