@@ -33,7 +33,7 @@ def test_adding_up_folds_equals_training_on_the_rest(method):
     is_tested = result.scored_by == 0
     model = textnb.train(frame.text[~is_tested], frame.label[~is_tested], method=method)
     wanted = model.classify(frame.text[is_tested]).confidence
-    assert result.probabilities(result.predicted)[is_tested] == pytest.approx(wanted, abs=1e-4)
+    assert result.answers.confidence[is_tested] == pytest.approx(wanted, abs=1e-4)
     assert (len(result.models), result.records.columns["text"]) == (3, frame.text.tolist())
 
 

@@ -1,9 +1,10 @@
 """Labelled input, for work that passes over it more than once."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,7 +20,10 @@ from textnb.model.schema import Schema
 from textnb.model.unsure import Scored, scored
 from textnb.parallel import in_threads
 
-_BLOCK_SCORES = 2_000_000  # records times labels
+Beside = TypeVar("Beside")
+Split = tuple[Callable[[], TrainingStats], Indices]  # counts the training part; the rows to test
+Write = Callable[[dict[str, Any], Batch], None]  # takes predictions, and their records as read
+
 _BLOCK_CHARACTERS = BATCH_CHARACTERS // 2  # as fast as whole batches, in half the memory
 _NO_ROWS = np.empty(0, np.intp)
 
@@ -94,10 +98,10 @@ class Dataset:
         examples = without_repeats(map(self.examples.take, self.blocks(rows)))
         return count(self.schema, examples, self.limits)
 
-    def scored(self, fitted: FittedModel, rows: Indices) -> Scored:
-        runs = self.blocks(rows, _BLOCK_SCORES // len(fitted.joint.labels))
-        parts = in_threads(partial(scored, fitted), map(self.examples.take, runs))
-        return Scored(*map(np.concatenate, zip(*parts, strict=True)))
+    def scored(self, fitted: FittedModel, rows: Indices) -> Iterator[tuple[Indices, Batch, Scored]]:
+        """The rows in runs, each with its examples and their scores."""
+        runs = self.blocks(rows, _most_records(fitted, self.limits))
+        return _with_scores(fitted, ((run, self.examples.take(run)) for run in runs))
 
     def blocks(
         self, rows: Indices, records: int = BATCH_RECORDS, characters: int = _BLOCK_CHARACTERS
@@ -114,3 +118,25 @@ def labelled_pairs(
     reader = ExampleReader(schema, source.options, text)
     yield from reader.pairs(source.batches())
     reader.finish(source.notify)
+
+
+def scored_examples(fitted: FittedModel, source: Source) -> Iterator[tuple[Batch, Batch, Scored]]:
+    """A source's labelled records in batches: as they were read, as examples, and their scores."""
+    most = _most_records(fitted, source.options.limits)
+    pairs = labelled_pairs(source, fitted.schema, source.options.columns.text)
+    parts = (
+        part
+        for read, examples in pairs
+        for part in zip(read.labelled().split(most), examples.split(most), strict=True)
+    )
+    return _with_scores(fitted, parts)
+
+
+def _most_records(fitted: FittedModel, limits: Limits) -> int:
+    return max(limits.scores_at_once // len(fitted.labels), 1)
+
+
+def _with_scores(
+    fitted: FittedModel, pairs: Iterable[tuple[Beside, Batch]]
+) -> Iterator[tuple[Beside, Batch, Scored]]:
+    return in_threads(lambda pair: (*pair, scored(fitted, pair[1])), pairs)

@@ -29,7 +29,7 @@ def heading(result: Evaluation | TagEvaluation) -> str:
 
 def measures(result: Evaluation) -> list[tuple[str, str, str]]:
     """Each one's name, value and meaning."""
-    right, commonest = int(result.confusion.trace()), result.labels[result.support.argmax()]
+    right, commonest = result.right, result.labels[result.support.argmax()]
     why = (
         f"below {result.min_confidence:g}, " * bool(result.min_confidence) + "no evidence or a tie"
     )
@@ -105,9 +105,12 @@ def cutoffs(result: Evaluation) -> list[list[str]]:
 
 def commonest_mistakes(result: Evaluation) -> list[tuple[str, str, str]]:
     """Each one's true label, prediction and count."""
-    wrong = result.confusion * (1 - np.eye(len(result.labels), dtype=np.intp))
-    cells = np.argwhere(wrong)[np.argsort(-wrong[wrong > 0], kind="stable")[:_LISTED_MISTAKES]]
-    return [(result.labels[a], result.labels[b], f"{wrong[a, b]:,}") for a, b in cells]
+    pairs = np.column_stack([result.truth, result.predicted])[result.is_mistake]
+    pairs, counts = np.unique(pairs, axis=0, return_counts=True)
+    return [
+        (result.labels[pairs[n, 0]], result.labels[pairs[n, 1]], f"{counts[n]:,}")
+        for n in np.argsort(-counts, kind="stable")[:_LISTED_MISTAKES]
+    ]
 
 
 def verdicts(result: Evaluation) -> list[list[str]]:

@@ -64,6 +64,6 @@ def by_arrival(dataset: Dataset, times: Sequence[float | None]) -> MailFigures |
     stats, verdicts = dataset.count(learned), Verdicts()
     if len(tested) and len(stats.joint.labels) > 1:
         fitted = fit(dataset.schema, stats)
-        scores = dataset.scored(fitted, tested).scores
-        verdicts.add(fitted, scores, dataset.examples.take(tested).labels)
+        for _, examples, found in dataset.scored(fitted, tested):
+            verdicts.add(fitted, found.scores, examples.labels)
     return verdicts.figures()

@@ -1,4 +1,4 @@
-"""Scores beside true labels, and the measures that follow from them."""
+"""Answers beside true labels, and the measures that follow from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,12 +9,13 @@ import numpy as np
 
 from textnb.arrays import Flags, Floats, Indices
 from textnb.batch import Batch
-from textnb.bayes.joint import log_sum_exp, posterior
+from textnb.bayes.joint import positions_in
+from textnb.evaluation.answers import Answers
 from textnb.model.cutoffs import SPAM, UNSURE
 from textnb.model.model import Model
-from textnb.model.unsure import is_unsure
 
 _BINS = 10
+_MOST_MATRIX_LABELS = 5000  # in a summary, whose confusion matrix then has 25 million cells
 _CUTOFFS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _LEAST_PROBABILITY = np.finfo(np.float64).eps  # as in scikit-learn, so one mistake isn't infinite
 
@@ -52,8 +53,7 @@ class Evaluation:
 
     labels: tuple[str, ...]  # sorted: the model's and the input's
     truth: Indices = field(repr=False)  # places in `labels`
-    # [example, label] log posteriors, but for a constant; -inf for labels that its model lacked.
-    scores: Floats = field(repr=False)
+    answers: Answers = field(repr=False)
     sources: Sequence[str] = field(repr=False)
     split: dict[str, Any]  # how they were kept from training; empty for a given model
     unknown_labels: tuple[str, ...] = ()  # those that the model, or a fold's, had never seen
@@ -62,10 +62,10 @@ class Evaluation:
     records: Batch | None = field(default=None, repr=False)
     models: Sequence[Model | None] = field(default=(), repr=False)
     scored_by: Indices | None = field(default=None, repr=False)
+    curve_labels: tuple[str, ...] = field(default=(), repr=False)  # those of `answers.curve_scores`
     # Of mail with a label `spam`: the verdicts on these examples, and on the newest mail.
     mail: MailFigures | None = None
     by_arrival: MailFigures | None = None
-    has_evidence: Flags | None = field(default=None, repr=False)  # None if all have
     min_confidence: float = 0.0
 
     @property
@@ -75,8 +75,7 @@ class Evaluation:
     @cached_property
     def predicted(self) -> Indices:
         """The likeliest label of each example, even if it is unsure."""
-        best: Indices = self.scores.argmax(axis=1)
-        return best
+        return positions_in(self.labels, self.answers.likeliest.tolist())
 
     @cached_property
     def is_unsure(self) -> Flags:
@@ -91,15 +90,24 @@ class Evaluation:
         """The share of the examples that got a label."""
         return 1 - self.unsure / self.examples
 
+    @cached_property
+    def is_mistake(self) -> Flags:
+        """By example: it got a label, and a wrong one."""
+        return np.asarray((self.predicted != self.truth) & ~self.is_unsure)
+
+    @property
+    def right(self) -> int:
+        return self.examples - self.unsure - int(self.is_mistake.sum())
+
     @property
     def accuracy(self) -> float:
-        return int(self.confusion.trace()) / self.examples
+        return self.right / self.examples
 
     @property
     def answered_accuracy(self) -> float | None:
         """Among the examples that got a label, if any did."""
         answered = self.examples - self.unsure
-        return int(self.confusion.trace()) / answered if answered else None
+        return self.right / answered if answered else None
 
     @cached_property
     def support(self) -> Indices:
@@ -114,8 +122,14 @@ class Evaluation:
     @cached_property
     def confusion(self) -> Indices:
         """[true label, predicted label], of the examples that aren't unsure."""
-        size = len(self.labels)
-        cells = (self.truth * size + self.predicted)[~self.is_unsure]
+        return self.confusion_among(np.arange(len(self.labels)))
+
+    def confusion_among(self, places: Indices) -> Indices:
+        """The rows and columns of `confusion` for these labels, without making the rest."""
+        size, numbers = len(places), np.full(len(self.labels), -1)
+        numbers[places] = np.arange(size)
+        rows, columns = numbers[self.truth], numbers[self.predicted]
+        cells = (rows * size + columns)[(rows >= 0) & (columns >= 0) & ~self.is_unsure]
         return np.bincount(cells, None, size**2).reshape(size, size)
 
     @cached_property
@@ -148,15 +162,7 @@ class Evaluation:
         return found
 
     def _is_unsure_at(self, cutoff: float) -> Flags:
-        always, confidence = self._doubts
-        return always | (confidence < cutoff)
-
-    @cached_property
-    def _doubts(self) -> tuple[Flags, Floats]:
-        """Which examples are unsure at any cutoff, and each one's confidence."""
-        probabilities, given = posterior(self.scores), self.has_evidence
-        has_evidence = np.ones(self.examples, np.bool_) if given is None else given
-        return is_unsure(probabilities, has_evidence), probabilities.max(axis=1)
+        return self.answers.is_undecided | (self.answers.confidence < cutoff)
 
     def _per_label(self, is_answered: Flags) -> dict[str, dict[str, float]]:
         size, answers = len(self.labels), self.predicted[is_answered]
@@ -181,21 +187,18 @@ class Evaluation:
 
     @property
     def log_loss(self) -> float:
-        return float(-np.log(self.probabilities(self.truth).clip(_LEAST_PROBABILITY)).mean()) + 0.0
+        return float(-np.log(self.answers.true_probability.clip(_LEAST_PROBABILITY)).mean()) + 0.0
 
     @property
     def calibration_error(self) -> float:
         """The gap between confidence and accuracy, averaged over ten equal bins of confidence."""
-        confidence = self.probabilities(self.predicted)
+        confidence = self.answers.confidence
         gaps = np.bincount(confidence_bins(confidence), confidence - (self.predicted == self.truth))
         return float(np.abs(gaps).sum() / self.examples)
 
-    def probabilities(self, labels: Indices) -> Floats:
-        """Each example's posterior for one label."""
-        return np.exp(self.scores[np.arange(self.examples), labels] - self._log_evidence)
-
     def summary(self) -> dict[str, Any]:
         """Every measure, in a form that JSON can hold."""
+        has_matrix = len(self.labels) <= _MOST_MATRIX_LABELS
         return {
             "examples": self.examples,
             "accuracy": self.accuracy,
@@ -203,7 +206,7 @@ class Evaluation:
             "log_loss": self.log_loss,
             "calibration_error": self.calibration_error,
             "labels": list(self.labels),
-            "confusion": self.confusion.tolist(),
+            "confusion": self.confusion.tolist() if has_matrix else None,
             "per_label": self.per_label,
             "unknown_labels": list(self.unknown_labels),
             **self.split,
@@ -222,10 +225,6 @@ class Evaluation:
         from textnb.evaluation.figures import as_html
 
         return as_html(self)
-
-    @cached_property
-    def _log_evidence(self) -> Floats:
-        return log_sum_exp(self.scores)[:, 0]
 
 
 def confidence_bins(confidence: Floats) -> Indices:

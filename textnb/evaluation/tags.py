@@ -1,21 +1,20 @@
 """Measuring a model of tags. The measures are sums, so no table of all the scores is kept."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices, sums_at
+from textnb.arrays import Floats, sums_at
 from textnb.batch import Batch
 from textnb.bayes.tags.scoring import logistic
-from textnb.evaluation.dataset import Dataset
+from textnb.evaluation.dataset import Dataset, Split, Write, scored_examples
 from textnb.evaluation.metrics import confidence_bins
-from textnb.inputs.source import as_table
+from textnb.inputs.source import Source, as_table
 from textnb.inputs.tags import tags_in
 from textnb.model import Model
-from textnb.model.counting import TrainingStats
 from textnb.model.evidence import for_reading
 from textnb.model.explain import Explanation
 from textnb.model.fitted import FittedModel, fit
@@ -23,15 +22,12 @@ from textnb.model.notebook import escaped, html_block, html_table
 from textnb.model.tags.counting import truth_table
 from textnb.model.tags.explain import explain_tags
 from textnb.model.tags.predict import given_tags, tag_columns
-from textnb.model.unsure import Scored, scored
+from textnb.model.unsure import Scored
 from textnb.output.rows import Tags
-from textnb.parallel import in_threads
-
-Write = Callable[[dict[str, Any], Batch], None]
+from textnb.tables.infer import listed
 
 _CUTOFFS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # the edges of `confidence_bins`
 _MISTAKES = 20
-_BLOCK_SCORES = 2_000_000  # records times tags
 
 
 class Mistake(NamedTuple):
@@ -154,24 +150,10 @@ class TagEvaluation:
         heading = escaped(f"Tested on {self.examples:,} examples")
         return html_block(f"<p><b>{heading}</b></p>", html_table((), self.measures(), "<><"))
 
-    def test(
-        self, fitted: FittedModel, pairs: Iterable[tuple[Batch | None, Batch]], write: Write | None
-    ) -> None:
-        """Add batches of examples, each beside its records as they are to be written."""
-
-        def score(pair: tuple[Batch | None, Batch]) -> tuple[Batch | None, Batch, Scored]:
-            return *pair, scored(fitted, pair[1])
-
+    def add(self, fitted: FittedModel, examples: Batch, found: Scored) -> None:
+        """Count a batch of examples with their scores."""
         if self.keeps and not self.model:
             self.model = Model(fitted)
-        for originals, examples, found in in_threads(score, pairs):
-            self._add(fitted, examples, found)
-            if write and originals is not None:
-                truth = [Tags(tags_in(label)) for label in examples.labels]
-                columns = {"source": examples.sources, "true_label": truth}
-                write(columns | tag_columns(fitted, found, self.min_confidence), originals)
-
-    def _add(self, fitted: FittedModel, examples: Batch, found: Scored) -> None:
         tags, probabilities = fitted.labels, logistic(found.scores)
         by_record = list(map(tags_in, examples.labels))
         truth = truth_table(examples.labels, tags)
@@ -216,30 +198,39 @@ class TagEvaluation:
 
 
 def of_model(
-    result: TagEvaluation,
-    fitted: FittedModel,
-    pairs: Iterable[tuple[Batch, Batch]],
-    write: Write | None,
-) -> None:
-    shown = ((as_table(read.labelled()) if write else None, examples) for read, examples in pairs)
-    result.test(fitted, shown, write)
+    result: TagEvaluation, fitted: FittedModel, source: Source, write: Write | None
+) -> TagEvaluation:
+    """`result`, with all the source's examples added."""
+    for read, examples, found in scored_examples(fitted, source):
+        result.add(fitted, examples, found)
+        if write:
+            write(_predictions(fitted, examples, found, result.min_confidence), as_table(read))
+    if unknown := result.unknown_labels:
+        source.notify(f"the model has no tag {listed(unknown)}, so those count as missed")
+    return result
 
 
 def of_splits(
-    result: TagEvaluation,
-    dataset: Dataset,
-    splits: Sequence[tuple[Callable[[], TrainingStats], Indices]],
-    write: Write | None,
-) -> None:
-    """Predictions are written a fold at a time."""
+    result: TagEvaluation, dataset: Dataset, splits: Sequence[Split], write: Write | None
+) -> TagEvaluation:
+    """`result`, with each split's test examples added. Predictions are written a fold at a time."""
     for count_training, tested in splits:
         fitted = fit(dataset.schema, count_training())
-        pairs = (
-            (dataset.originals.take(rows) if write else None, dataset.examples.take(rows))
-            for rows in dataset.blocks(tested, _BLOCK_SCORES // len(fitted.labels))
-        )
-        result.test(fitted, pairs, write)
+        for rows, examples, found in dataset.scored(fitted, tested):
+            result.add(fitted, examples, found)
+            if write:
+                columns = _predictions(fitted, examples, found, result.min_confidence)
+                write(columns, dataset.originals.take(rows))
         del fitted  # or it would lie beside the next fold's
+    return result
+
+
+def _predictions(
+    fitted: FittedModel, examples: Batch, found: Scored, min_confidence: float
+) -> dict[str, Any]:
+    truth = [Tags(tags_in(label)) for label in examples.labels]
+    columns = {"source": examples.sources, "true_label": truth}
+    return columns | tag_columns(fitted, found, min_confidence)
 
 
 def rarest_tags(labels: Sequence[str]) -> list[str]:

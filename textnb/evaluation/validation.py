@@ -1,6 +1,6 @@
 """Testing a given model, or training on part of the examples and testing on the rest."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from functools import partial
 from math import ceil
@@ -8,16 +8,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from textnb.arrays import Floats, Indices
+from textnb.arrays import Indices
 from textnb.batch import Batch
-from textnb.bayes.distribution import take_labels
 from textnb.bayes.joint import positions_in
 from textnb.errors import Notify, OptionError, TextnbError
 from textnb.evaluation import tags
-from textnb.evaluation.dataset import Dataset, labelled_pairs
+from textnb.evaluation.answers import Answers, commonest_labels, label_scores
+from textnb.evaluation.dataset import Dataset, Split, Write, labelled_pairs, scored_examples
 from textnb.evaluation.mail import Verdicts, by_arrival, noting_arrivals
 from textnb.evaluation.metrics import Evaluation
-from textnb.evaluation.tags import Write
 from textnb.files.write import StrPath
 from textnb.inputs.source import Data, Source, as_table
 from textnb.model import Model
@@ -27,13 +26,8 @@ from textnb.model.model import as_model
 from textnb.model.predict import result_columns
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings, TrainingOptions, split_options
-from textnb.model.unsure import Scored, check_min_confidence, scored
-from textnb.parallel import in_threads
+from textnb.model.unsure import Scored, check_min_confidence
 from textnb.tables.infer import listed
-
-Split = tuple[
-    Callable[[], TrainingStats], Indices
-]  # how to get what to train on, and the rows to test
 
 _FOLDS = 5
 _RATE = "max_false_positive_rate"  # the one setting that a finished model can take
@@ -76,7 +70,9 @@ def evaluate(
         rate = options.get("max_false_positive_rate")
         fitted = as_model(model).using(language).fitted.with_false_positive_rate(rate)
         if fitted.schema.settings.multi_label:
-            return _of_tag_model(fitted, source, min_confidence, keep, write)
+            return tags.of_model(
+                tags.TagEvaluation({}, min_confidence, keep), fitted, source, write
+            )
         if settings.multi_label:
             raise OptionError("the model of -m gives one label, not tags; drop --multi-label")
         return _of_model(fitted, source, min_confidence, keep, write)
@@ -98,8 +94,7 @@ def evaluate(
         splits, description = _holdout(dataset, test_size, seed or 0, source.notify)
     if settings.multi_label:
         tagged = tags.TagEvaluation(description, min_confidence, keep)
-        tags.of_splits(tagged, dataset, splits, write)
-        return tagged
+        return tags.of_splits(tagged, dataset, splits, write)
     is_mail = len(arrivals) == len(dataset)
     result = _of_splits(dataset, splits, description, is_mail, min_confidence, keep, write)
     return replace(result, by_arrival=by_arrival(dataset, arrivals)) if result.mail else result
@@ -128,24 +123,20 @@ def check_options(
 def _of_model(
     fitted: FittedModel, source: Source, min_confidence: float, keep: bool, write: Write | None
 ) -> Evaluation:
-    def score(pair: tuple[Batch, Batch]) -> tuple[Batch, Batch, Scored]:
-        return *pair, scored(fitted, pair[1])
-
+    known = fitted.labels
+    curve_labels = commonest_labels(known, fitted.joint.examples) if keep else ()
     truth: list[str] = []
     sources: list[str] = []
     parts, records, verdicts = [], [], Verdicts()
-    pairs = labelled_pairs(source, fitted.schema, source.options.columns.text)
-    for batch, examples, found in in_threads(score, pairs):
+    for read, examples, found in scored_examples(fitted, source):
         truth += examples.labels
         sources += examples.sources
-        parts.append(found)
+        parts.append(Answers.of(known, found, examples.labels, curve_labels))
         records += [examples] * keep
-        if batch.messages:
+        if read.messages:
             verdicts.add(fitted, found.scores, examples.labels)
         if write:
-            columns = _predictions(fitted.joint.labels, examples, found, min_confidence)
-            write(columns, as_table(batch.labelled()))
-    known = fitted.joint.labels
+            write(_predictions(known, examples, found, min_confidence), as_table(read))
     check_labels(names := {*known, *truth})
     labels, unknown = tuple(sorted(names)), tuple(sorted(names - {*known}))
     if unknown:
@@ -153,27 +144,20 @@ def _of_model(
             f"the model has no label {listed(unknown)}, so those examples count as errors; "
             f"--map can rename them to {listed(known)}"
         )
-    scores, has_evidence = map(np.concatenate, zip(*parts, strict=True))
-    table = _for_labels(scores, known, labels)
-    result = Evaluation(labels, positions_in(labels, truth), table, sources, {}, unknown)
-    result = replace(
-        result, mail=verdicts.figures(), has_evidence=has_evidence, min_confidence=min_confidence
+    return Evaluation(
+        labels,
+        positions_in(labels, truth),
+        Answers.joined(parts),
+        sources,
+        split={},
+        unknown_labels=unknown,
+        records=Batch.join(records) if keep else None,
+        models=[Model(fitted)] * keep,
+        scored_by=np.zeros(len(truth), np.intp) if keep else None,
+        curve_labels=curve_labels,
+        mail=verdicts.figures(),
+        min_confidence=min_confidence,
     )
-    if not keep:
-        return result
-    scored_by = np.zeros(len(truth), np.intp)
-    return replace(result, records=Batch.join(records), models=[Model(fitted)], scored_by=scored_by)
-
-
-def _of_tag_model(
-    fitted: FittedModel, source: Source, min_confidence: float, keep: bool, write: Write | None
-) -> tags.TagEvaluation:
-    result = tags.TagEvaluation({}, min_confidence, keep)
-    pairs = labelled_pairs(source, fitted.schema, source.options.columns.text)
-    tags.of_model(result, fitted, pairs, write)
-    if unknown := result.unknown_labels:
-        source.notify(f"the model has no tag {listed(unknown)}, so those count as missed")
-    return result
 
 
 def _folds(
@@ -225,43 +209,48 @@ def _of_splits(
     write: Write | None,
 ) -> Evaluation:
     labels = tuple(sorted(set(dataset.labels)))
-    scores, scored_by = np.empty((len(dataset), len(labels))), np.full(len(dataset), -1)
-    has_evidence = np.ones(len(dataset), np.bool_)
+    truth = positions_in(labels, dataset.labels)
+    tested = np.concatenate([rows for _, rows in splits])
+    curve_labels = commonest_labels(labels, np.bincount(truth[tested])) if keep else ()
+    # Predictions are written in the input's order, so they wait for the last fold.
+    waiting = len(dataset) if write else 0
+    to_write = Scored(np.empty((waiting, len(labels))), np.empty(waiting, np.bool_))
     models: list[Model | None] = []
     unknown: set[str] = set()
-    verdicts = Verdicts()
-    for number, (count_training, rows) in enumerate(splits):
+    sources: list[str] = []
+    parts, verdicts = [], Verdicts()
+    for count_training, fold in splits:
         known, fitted = _trained(dataset.schema, count_training())
-        found = np.zeros((len(rows), 1))
-        if fitted:
-            found, has_evidence[rows] = dataset.scored(fitted, rows)
-        scores[rows] = _for_labels(found, known, labels)
-        scored_by[rows] = number
-        if fitted and gives_verdicts:
-            verdicts.add(fitted, found, [dataset.labels[row] for row in rows.tolist()])
+        places = positions_in(known, labels)
+        for rows, examples, found in _scored(dataset, fitted, fold):
+            sources += examples.sources
+            parts.append(Answers.of(known, found, examples.labels, curve_labels))
+            if fitted and gives_verdicts:
+                verdicts.add(fitted, found.scores, examples.labels)
+            if write:
+                to_write.scores[rows] = label_scores(found.scores, places)
+                to_write.has_evidence[rows] = found.has_evidence
         unknown |= {*labels} - {*known}
         models += [Model(fitted) if fitted else None] * keep
         del fitted  # or it would lie beside the next fold's
-    rows = np.flatnonzero(scored_by >= 0)
-    sources: list[str] = []
-    for block in dataset.blocks(rows):
-        tested = dataset.examples.take(block)
-        sources += tested.sources
-        if write:
-            own = Scored(scores[block], has_evidence[block])
-            write(_predictions(labels, tested, own, min_confidence), dataset.originals.take(block))
-    truth = positions_in(labels, dataset.labels)[rows]
-    result = Evaluation(labels, truth, scores[rows], sources, description, tuple(sorted(unknown)))
-    result = replace(
-        result,
+    rows = tested[order := tested.argsort()]
+    if write:
+        _write_predictions(dataset, labels, rows, to_write, min_confidence, write)
+    scored_by = np.arange(len(splits)).repeat([len(fold) for _, fold in splits])
+    return Evaluation(
+        labels,
+        truth[rows],
+        Answers.joined(parts, order),
+        [sources[place] for place in order.tolist()],
+        split=description,
+        unknown_labels=tuple(sorted(unknown)),
+        records=dataset.examples.take(rows) if keep else None,
+        models=models,
+        scored_by=scored_by[order] if keep else None,
+        curve_labels=curve_labels,
         mail=verdicts.figures(),
-        has_evidence=has_evidence[rows],
         min_confidence=min_confidence,
     )
-    if not keep:
-        return result
-    records = dataset.examples.take(rows)
-    return replace(result, records=records, models=models, scored_by=scored_by[rows])
 
 
 def _trained(schema: Schema, stats: TrainingStats) -> tuple[Sequence[str], FittedModel | None]:
@@ -270,12 +259,29 @@ def _trained(schema: Schema, stats: TrainingStats) -> tuple[Sequence[str], Fitte
     return labels, fit(schema, stats) if len(labels) > 1 else None
 
 
-def _for_labels(scores: Floats, known: Sequence[str], labels: Sequence[str]) -> Floats:
-    """With a column for each of `labels`; one that isn't known is impossible."""
-    if len(known) == len(labels):
-        return scores
-    old = positions_in(known, labels)
-    return np.where(old < 0, -np.inf, take_labels(scores, old))
+def _scored(
+    dataset: Dataset, fitted: FittedModel | None, rows: Indices
+) -> Iterable[tuple[Indices, Batch, Scored]]:
+    """As `Dataset.scored`. Without a model, the one label that was left to learn is certain."""
+    if fitted:
+        return dataset.scored(fitted, rows)
+    certain = Scored(np.zeros((len(rows), 1)), np.ones(len(rows), np.bool_))
+    return [(rows, dataset.examples.take(rows), certain)]
+
+
+def _write_predictions(
+    dataset: Dataset,
+    labels: Sequence[str],
+    rows: Indices,
+    found: Scored,
+    min_confidence: float,
+    write: Write,
+) -> None:
+    """`found` is by row of the dataset."""
+    for block in dataset.blocks(rows, dataset.limits.scores_at_once // len(labels)):
+        own = Scored(found.scores[block], found.has_evidence[block])
+        columns = _predictions(labels, dataset.examples.take(block), own, min_confidence)
+        write(columns, dataset.originals.take(block))
 
 
 def _predictions(

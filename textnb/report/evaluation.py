@@ -48,6 +48,8 @@ def _grid(rows: list[list[str]]) -> RenderableType:
 def _confusion(result: Evaluation, width: int) -> RenderableType:
     """The matrix if it fits, under names or else numbers; failing that, its largest mistakes."""
     labels, corner = result.labels, "true \\ predicted"
+    if len(labels) > width:
+        return _mistakes(result)
     predictions, counts = confusion(result)
     digits = [len(f"{max(column):,}") for column in zip(*counts, strict=True)]
     numbers = [str(place) for place in range(1, len(labels) + 1)]
@@ -73,7 +75,7 @@ def _cell(count: int, is_right: bool) -> Text:
 def _mistakes(result: Evaluation) -> RenderableType:
     rows = commonest_mistakes(result)
     return Group(
-        plain("Commonest mistakes (--format json has the whole confusion matrix)"),
+        plain("Commonest mistakes (--predictions FILE lists them all)"),
         table(("true", "predicted", "examples"), rows, "<<>") if rows else plain("none"),
     )
 

@@ -45,11 +45,12 @@ def render(result: Evaluation, title: str) -> str:
 
 def _matrix(result: Evaluation) -> dict[str, Any]:
     """Of many labels, only those in the most mistakes."""
-    confusion = result.confusion
-    involved = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
+    size, is_mistake = len(result.labels), result.is_mistake
+    in_mistakes = np.append(result.truth[is_mistake], result.predicted[is_mistake])
+    involved = np.bincount(in_mistakes, minlength=size)
     shown = np.sort(np.argsort(-involved, kind="stable")[:_MATRIX_LABELS])
-    counts = confusion[np.ix_(shown, shown)]
-    totals = confusion[shown].sum(axis=1)
+    counts = result.confusion_among(shown)
+    totals = np.bincount(result.truth[~result.is_unsure], minlength=size)[shown]
     return {
         "labels": [result.labels[place] for place in shown],
         "counts": counts.tolist(),

@@ -27,13 +27,13 @@ class Curves:
 
 def curves(result: Evaluation) -> list[Curves]:
     """For the commonest labels; of two, for the one that is usually sought, or else the rarer."""
-    places = telling_labels(result)
+    places = [n for n in telling_labels(result) if result.labels[n] in result.curve_labels]
     return [_against_rest(result, place) for place in sorted(places[:_SHOWN_LABELS])]
 
 
 def reliability(result: Evaluation) -> list[tuple[float, float, int]]:
     """The mean confidence, accuracy and size of each bin of confidence that isn't empty."""
-    confidence, is_right = result.probabilities(result.predicted), result.predicted == result.truth
+    confidence, is_right = result.answers.confidence, result.predicted == result.truth
     bins = confidence_bins(confidence)
     members = (bins == number for number in np.unique(bins))
     return [(confidence[m].mean(), is_right[m].mean(), int(m.sum())) for m in members]
@@ -41,7 +41,8 @@ def reliability(result: Evaluation) -> list[tuple[float, float, int]]:
 
 def _against_rest(result: Evaluation, place: int) -> Curves:
     # Log-odds still rank the examples whose probabilities all round to 1.
-    odds = log_odds(result.scores, np.full(result.examples, place)).clip(-1e300, 1e300)
+    column = np.full(result.examples, result.curve_labels.index(result.labels[place]))
+    odds = log_odds(result.answers.curve_scores, column).clip(-1e300, 1e300)
     found, flagged = _by_threshold(odds, result.truth == place)
     precisions, recalls = found / flagged, np.append(0, found / found[-1])
     false_rates = np.append(0, (flagged - found) / (flagged - found)[-1])

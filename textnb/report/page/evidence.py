@@ -7,7 +7,6 @@ from itertools import chain, islice
 import numpy as np
 
 from textnb.arrays import Indices
-from textnb.bayes.joint import log_odds
 from textnb.evaluation import Evaluation
 from textnb.model.evidence import Segments, Term, for_reading, shaded, terms
 from textnb.model.explain import Explanation
@@ -30,11 +29,9 @@ class Mistake:
 
 def worst_mistakes(result: Evaluation) -> list[Mistake]:
     """The most confident first, but last those whose label the model lacked. Repeats are one."""
-    wrong = np.flatnonzero((result.predicted != result.truth) & ~result.is_unsure)
+    wrong = np.flatnonzero(result.is_mistake)
     # Log-odds are in the order of the confidences, even where those all round to 1.
-    odds = log_odds(result.scores[wrong], result.predicted[wrong])
-    is_unknown = np.isin(result.labels, result.unknown_labels)[result.truth[wrong]]
-    is_unknown &= np.isinf(result.scores[wrong, result.truth[wrong]])
+    odds, is_unknown = result.answers.log_odds[wrong, 0], ~result.answers.is_learnable[wrong]
     rows = _distinct(result, wrong[np.lexsort((-odds, is_unknown))])
     return list(islice(chain.from_iterable(_mistake(result, row) for row in rows), _MISTAKES))
 
