@@ -6,11 +6,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TextIO
 
 from textnb.files.write import explaining_write_errors
 
 _BAR_DELAY = 1.0  # seconds; quicker work shows no bar
 _BAR_WIDTH = 24
+_USUAL_COLUMNS = 80
 _SPINNER = "|/-\\"
 
 
@@ -26,8 +28,8 @@ class _Bar:
         start = time.monotonic()
         finished.wait(_BAR_DELAY)
         while not finished.wait(0.1):
-            with self.lock, suppress(OSError):
-                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            with self.lock:
+                width = _columns(sys.stderr)
                 self.is_drawn = True
                 _write(f"\r{self._line(activity, time.monotonic() - start)[: width - 1]}\x1b[K")
 
@@ -87,31 +89,46 @@ def working(activity: str, show: bool = True) -> Iterator[None]:
 
 
 def notify(notice: str) -> None:
-    """One line on standard error, unless there is --quiet."""
+    """A message on standard error, unless there is --quiet."""
     if not _quiet.is_set():
         warn(notice)
 
 
 def warn(notice: str) -> None:
-    """One line on standard error, even with --quiet."""
+    """A message on standard error, even with --quiet."""
     from textnb.output.escaping import printable
 
     with _bar.lock:
         _bar.clear()
-        _write(f"{printable(notice)}\n")
+        _write(f"{_wrapped(printable(notice), sys.stderr)}\n")
 
 
 def say(*lines: str) -> None:
     """Lines on standard output."""
     from textnb.output.escaping import printable
 
-    put("".join(f"{printable(line)}\n" for line in lines))
+    put("".join(f"{_wrapped(printable(line), sys.stdout)}\n" for line in lines))
 
 
 def put(text: str) -> None:
     """Text that is safe for a terminal, on standard output."""
     with explaining_write_errors("standard output"):
         print(text, end="", flush=True)
+
+
+def _wrapped(line: str, stream: TextIO | None) -> str:
+    """Broken at spaces if it is for a terminal, which would break it inside a word."""
+    if not (stream and stream.isatty() and len(line) > (width := _columns(stream))):
+        return line
+    from textwrap import fill
+
+    return fill(line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+
+
+def _columns(terminal: TextIO) -> int:
+    with suppress(OSError):
+        return os.get_terminal_size(terminal.fileno()).columns or _USUAL_COLUMNS
+    return _USUAL_COLUMNS
 
 
 def _write(text: str) -> None:
