@@ -88,3 +88,17 @@ def test_mistakes_are_refused_and_nothing_is_written(cli, export, table):
     cli("summarize empty.csv", status=1)
     assert Path("r.csv").read_bytes() == before
     assert not Path("r.html").exists()
+
+
+def test_a_page_asked_for_in_the_wrong_way_names_the_right_one(cli, export):
+    assert "use --report r.html" in cli("summarize r.csv -o r.html", status=2).err
+    assert "end its name with .html" in cli("summarize r.csv --report r.pdf", status=2).err
+    assert "Saved r.html" in cli("summarize r.csv --report r.html").err
+
+
+def test_a_period_of_one_review_does_not_flatten_the_line(cli, export, table):
+    table(
+        "r.csv", [*export, ("2023-12-15", "Elm", 1, "Awful")], ["Date", "Shop", "Stars", "Review"]
+    )
+    out = cli("summarize r.csv").out
+    assert "up to 51%" in out and "Dec 2023 ·▂▂▂▂██ Jun 2024" in out

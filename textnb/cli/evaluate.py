@@ -1,6 +1,5 @@
 """`textnb evaluate`"""
 
-import os
 from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,9 +17,9 @@ from textnb.cli.options import (
     subcommand,
     training_options,
 )
-from textnb.cli.outputs import Report, check_results_output, report_format, write_reports
+from textnb.cli.outputs import Report, report_format, write_reports
+from textnb.cli.pages import check_outputs, page_option, write_page
 from textnb.errors import OptionError
-from textnb.files.write import replacing
 
 if TYPE_CHECKING:
     from textnb.inputs.source import Source
@@ -44,13 +43,7 @@ if TYPE_CHECKING:
 @click.option(
     "--predictions", type=PATH, metavar="FILE", help="Write each prediction beside its true label."
 )
-@click.option(
-    "--report",
-    "page",
-    type=PATH,
-    metavar="FILE.html",
-    help="Also write a page with curves, telling features and the worst mistakes.",
-)
+@page_option("Also write a page with curves, telling features and the worst mistakes.")
 @report_options
 @new_model_options
 @training_options
@@ -81,11 +74,8 @@ def evaluate_command(
     check_min_confidence(min_confidence, "--min-confidence")
     if model_name is not None and (source.options.columns.columns or source.options.columns.types):
         raise OptionError("--columns and --type are for training; the model of -m has its own")
-    written = [output or "-", *filter(None, [predictions, page])]
-    if len(set(map(os.path.realpath, written))) < len(written):
-        raise OptionError("-o, --predictions and --report need a file each; change one, or set -o")
-    for path in written:
-        check_results_output(path, [*source.paths, *training.files])
+    paths = {"-o": output, "--predictions": predictions, "--report": page}
+    check_outputs(paths, [*source.paths, *training.files])
     format = report_format(output, format)  # a name that is refused costs no training
     with working("evaluating", not source.is_typed), ExitStack() as stack:
         rows = None
@@ -109,12 +99,9 @@ def evaluate_command(
             title = ", ".join(source.inputs) or "the input"
             title = f"{model_name} on {title}" if model_name else title
             if isinstance(result, TagEvaluation):
-                html = tags.render(result, title)
+                write_page(page, tags.render(result, title))
             else:
-                html = render(result, title)
-            # Private, as it quotes the input.
-            with replacing("/dev/stdout" if page == "-" else page, private=True) as file:
-                file.write(html.encode())
+                write_page(page, render(result, title))
     report = tag_evaluation if isinstance(result, TagEvaluation) else evaluation
     forms = Report(partial(report.blocks, result), result.summary, partial(report.rows, result))
     write_reports(output, format, [forms])

@@ -15,8 +15,6 @@ from textnb.files.write import replacing
 if TYPE_CHECKING:
     from textnb.batch import Batch
     from textnb.inputs.source import Source
-
-    pass
     from textnb.model.schema import Schema
 
 

@@ -1,6 +1,5 @@
 """`textnb summarize`"""
 
-import os
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,10 +9,9 @@ import click
 from textnb.cli.console import working
 from textnb.cli.inputs import record_options
 from textnb.cli.models import default_model, language_option, min_confidence_option, optional_model
-from textnb.cli.options import PATH, LibraryChoice, report_options, subcommand, top_option
-from textnb.cli.outputs import Report, check_results_output, report_format, write_reports
-from textnb.errors import OptionError
-from textnb.files.write import replacing
+from textnb.cli.options import LibraryChoice, report_options, subcommand, top_option
+from textnb.cli.outputs import Report, report_format, write_reports
+from textnb.cli.pages import check_outputs, page_option, write_page
 
 if TYPE_CHECKING:
     from textnb.inputs.source import Source
@@ -48,9 +46,7 @@ if TYPE_CHECKING:
 @min_confidence_option
 @language_option
 @click.option("--neutral", is_flag=True, help="Count mixed reviews and plain statements apart.")
-@click.option(
-    "--report", "page", type=PATH, metavar="FILE.html", help="Also write a page with charts."
-)
+@page_option("Also write a page with charts.")
 @report_options
 @record_options
 def summarize_command(
@@ -78,11 +74,7 @@ def summarize_command(
     from textnb.summary.summarizing import default_model_name, summarize
 
     check_min_confidence(min_confidence, "--min-confidence")
-    written = [output or "-", *filter(None, [page])]
-    if len(set(map(os.path.realpath, written))) < len(written):
-        raise OptionError("-o and --report need a file each; change one, or set -o")
-    for path in written:
-        check_results_output(path, source.paths)
+    check_outputs({"-o": output, "--report": page}, source.paths)
     format = report_format(output, format)
     with working("summarizing", not source.is_typed):
         model_name = model_name or default_model(default_model_name(source))
@@ -103,9 +95,6 @@ def summarize_command(
 
             # The page is for sending on, so it names files without their folders.
             title = ", ".join(Path(path).name or path for path in source.inputs if path != "-")
-            html = render(summary, title or "the input", Path(model_name).name)
-            # Private, as it quotes the input.
-            with replacing("/dev/stdout" if page == "-" else page, private=True) as file:
-                file.write(html.encode())
+            write_page(page, render(summary, title or "the input", Path(model_name).name))
     forms = Report(partial(blocks, summary), lambda: dict(summary), partial(rows, summary))
     write_reports(output, format, [forms])

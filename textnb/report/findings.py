@@ -1,12 +1,15 @@
 """A summary's findings as sentences, which the terminal and the page share."""
 
+from collections.abc import Sequence
 from datetime import date
+from statistics import median
 
 from textnb.report.terminal import percentage
 from textnb.summary.polarity import polarity
-from textnb.summary.result import Change, Share, Summary, Theme
+from textnb.summary.result import Change, Period, Share, Summary, Theme
 from textnb.text.normalize import strip_markup
 
+_FEW_RECORDS = 10  # in a period
 _NAMED = 3  # groups or themes in one sentence
 
 
@@ -32,6 +35,13 @@ def period_name(start: str, period: str | None) -> str:
     day = date.fromisoformat(start)
     names = {"year": f"{day:%Y}", "quarter": f"Q{(day.month + 2) // 3} {day:%Y}"}
     return (names | {"month": f"{day:%b %Y}"}).get(str(period), f"{day.day} {day:%b %Y}")
+
+
+def has_enough_records(periods: Sequence[Period]) -> list[bool]:
+    """By period: whether to draw its share. A few records among many would only add a spike."""
+    decided = [sum(share["count"] for share in period["shares"].values()) for period in periods]
+    least = _FEW_RECORDS if median(decided) >= _FEW_RECORDS else 1
+    return [records >= least for records in decided]
 
 
 def is_bad(summary: Summary) -> bool:

@@ -1,6 +1,7 @@
 """A summary for the terminal, and as flat rows."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -17,6 +18,7 @@ _WORST, _BEST = 6, 2  # groups
 _PERIODS, _CHANGES = 48, 4
 _QUOTED, _OTHER_THEMES = 3, 5  # the focus label's themes that get a quote; other labels' themes
 _NAME_WIDTH = 28
+_DIFFERS = {"higher": "above the rest", "lower": "below the rest", None: ""}
 _BARS = "▁▂▃▄▅▆▇█"
 
 
@@ -29,7 +31,7 @@ def blocks(summary: Summary, screen: Screen) -> Iterator[RenderableType]:
     ]
     yield Group(
         plain(counted(summary["records"], "record") + unsure, "bold"),
-        table(["label", "records", "share", "likely"], cells, "<>>>"),
+        table(["label", "records", "share", "likely range"], cells, "<>>>"),
         *_more(len(shares) - _LABELS, "label"),
     )
     if len(summary["periods"]) > 1:
@@ -65,10 +67,16 @@ def _more(count: int, noun: str) -> list[Text]:
 
 def _trend(summary: Summary) -> Iterator[RenderableType]:
     focus, period, shown = summary["focus"], summary["period"], summary["periods"][-_PERIODS:]
+    is_drawn = findings.has_enough_records(shown)
     shares = [found["shares"][focus]["share"] for found in shown]
-    line = "".join(_BARS[round(7 * share / (max(shares) or 1))] for share in shares)
+    highest = max(compress(shares, is_drawn), default=0)
+    line = "".join(
+        _BARS[round(7 * share / (highest or 1))] if drawn else "·"
+        for share, drawn in zip(shares, is_drawn, strict=True)
+    )
+    key = " (· is too few records)" * (not all(is_drawn))
     first, last = (findings.period_name(shown[end]["start"], period) for end in (0, -1))
-    yield plain(f"The {focus} share by {period}, up to {percent(max(shares))}", "bold")
+    yield plain(f"The {focus} share by {period}, up to {percent(highest)}{key}", "bold")
     yield plain(f"{first} {line} {last}")
     changes = [findings.change_sentence(change, summary) for change in summary["changes"]]
     yield from map(plain, changes[-_CHANGES:] or [findings.trend_sentence(summary)])
@@ -83,13 +91,13 @@ def _groups(summary: Summary, column: str) -> Iterator[RenderableType]:
             f"{group['records']:,}",
             percent(group["shares"][focus]["share"]),
             interval(group["shares"][focus]),
-            f"{group['differs']} than the rest" if group["differs"] else "",
+            _DIFFERS[group["differs"]],
         ]
         for group in (groups[:_WORST] + groups[-_BEST:] if hidden > 1 else groups)
     ]
     if hidden > 1:
         cells.insert(_WORST, [plain(f"({hidden:,} more)", "dim"), "", "", "", ""])
-    yield table([column, "records", focus, "likely", ""], cells, "<>>><")
+    yield table([column, "records", focus, "likely range", ""], cells, "<>>><")
 
 
 def _themes(themes: list[Theme], quoted: int, width: int) -> Iterator[Text]:

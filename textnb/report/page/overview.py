@@ -12,7 +12,6 @@ from textnb.report.page.templates import template
 from textnb.summary.result import Period, Summary
 
 _TICKS = 5  # on the axis of time; a phone shows the outer two
-_FEW = 10  # records, whose share would only add a spike to the line
 _STRAY = 0.005  # of the records; periods at either end that hold fewer are left off the chart
 
 
@@ -56,10 +55,9 @@ def _trend(summary: Summary) -> Trend:
     days = np.array([date.fromisoformat(period["start"]).toordinal() for period in periods])
     step = np.diff(days).min()
     scale = 100 / (days[-1] - days[0] + step)
-    decided = np.array([sum(s["count"] for s in period["shares"].values()) for period in periods])
-    is_drawn = decided >= (_FEW if np.median(decided) >= _FEW else 1)
+    is_drawn = findings.has_enough_records(periods)
     places, volumes = (days - days[0] + step / 2) * scale, 100 * sizes / sizes.max()
-    points = list(map(Point, periods, places.tolist(), volumes.tolist(), is_drawn.tolist()))
+    points = list(map(Point, periods, places.tolist(), volumes.tolist(), is_drawn))
     highest = max((p.period["shares"][focus]["high"] for p in points if p.is_drawn), default=1)
     levels = []
     if changes := summary["changes"]:
