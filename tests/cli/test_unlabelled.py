@@ -89,3 +89,22 @@ def test_words_from_the_pool_count_as_known(cli, given):
     cli(f"train {given} --unlabelled pool.csv -o m.tnb")
     assert "doesn't know" not in cli("classify test.csv -m m.tnb").err
     assert "doesn't know 100%" in cli("classify -m m.tnb --string", "quite other words").err
+
+
+@pytest.mark.parametrize(
+    ("keywords", "status", "fix"),
+    [
+        ("ham=ham0, ham1 --keywords spam=spam0", 1, "leave out the spaces"),
+        ("ham=ham0,ham1 spam=spam0", 1, "leave out the spaces"),
+        ("ham=ham0;spam=spam0", 2, "repeat --keywords"),
+    ],
+)
+def test_keywords_that_were_typed_wrongly(cli, keywords, status, fix):
+    assert fix in cli(f"train --unlabelled pool.csv --keywords {keywords} -o m", status=status).err
+
+
+def test_a_label_whose_keywords_hardly_match_is_pointed_out(cli):
+    Path("rare.txt").write_text("a zebra")
+    command = f"train --unlabelled pool.csv --unlabelled rare.txt {KEYWORDS} -o m.tnb"
+    assert "few of the" not in cli(command).err
+    assert "texts have a keyword of zoo (1)" in cli(f"{command} --keywords zoo=zebra").err

@@ -7,7 +7,13 @@ import click
 
 from textnb.cli.console import notify, say, working
 from textnb.cli.inputs import record_options
-from textnb.cli.options import REPORT_FORMATS, model_option, output_option, subcommand
+from textnb.cli.options import (
+    REPORT_FORMATS,
+    model_option,
+    output_option,
+    refuse_split_lists,
+    subcommand,
+)
 
 if TYPE_CHECKING:
     from textnb.inputs.source import Source
@@ -60,6 +66,8 @@ def label_command(
     """
     from textnb.labelling import label
 
+    if labels or keywords:
+        refuse_split_lists(source.inputs, '--labels "billing,bug,sign in"')
     with ExitStack() as starting:
         starting.enter_context(working("reading", not source.is_typed))
 

@@ -1,6 +1,8 @@
 """Declaring options once: in bundles that reach a command as one value, and by section in help."""
 
-from collections.abc import Callable
+import os
+import re
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial, wraps
@@ -12,6 +14,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from textnb.cli.console import notify, quietly
+from textnb.errors import TextnbError
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -103,6 +106,17 @@ def bundle(name: str, build: Callable[..., Any], *parameters: click.Parameter) -
         return bundled
 
     return decorate
+
+
+def refuse_split_lists(inputs: Iterable[str], example: str) -> None:
+    """A space in a list of labels or keywords makes the shell pass the rest of it as INPUT."""
+    for word in inputs:
+        is_path = any(map(os.path.lexists, (word, word.partition("=")[2])))
+        if not is_path and re.fullmatch(r"[\w,=]+", word):
+            raise TextnbError(
+                f"{word}: no such file or folder; if it is part of a list, leave out the spaces "
+                f"or use quotes, as in {example}"
+            )
 
 
 def model_option(help: str, required: bool = False) -> Decorator:

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from textnb.cli.console import say, working
+from textnb.cli.console import notify, say, working
 from textnb.cli.inputs import new_model_options
 from textnb.cli.models import described, report_pruning
 from textnb.cli.options import (
     PATH,
     Training,
     output_option,
+    refuse_split_lists,
     scheduler_option,
     subcommand,
     training_options,
@@ -25,6 +26,8 @@ from textnb.report.summaries import records
 if TYPE_CHECKING:
     from textnb.inputs.source import Source
     from textnb.model import Model
+
+_MOST_RATINGS = 21  # from 0 to 10 by halves
 
 
 @subcommand(
@@ -77,6 +80,8 @@ def train_command(
 
     if scheduler and (unlabelled or keywords):
         raise OptionError("--unlabelled and --keywords run on one machine; leave out --scheduler")
+    if keywords:
+        refuse_split_lists(source.inputs, '--keywords a=one,two --keywords "b=three,four five"')
     pool = replace(source, inputs=unlabelled, given=None, records_read=Counter())
     # Beside those two options, standard input is read only if it is named.
     has_examples = bool(source.inputs or source.given or not (keywords or unlabelled))
@@ -97,11 +102,25 @@ def train_command(
         model.save(output)
     say(*map(_what_was_read, sources), *described(model, output))
     report_pruning(model)
+    _report_amounts(model)
 
 
 def _what_was_read(source: "Source") -> str:
     origin = f" from {', '.join(source.inputs)}" if 0 < len(source.inputs) <= 3 else ""
     return f"Read {records(source.records_read)}{origin}"
+
+
+def _report_amounts(model: "Model") -> None:
+    """A column of prices or ages is a common mistake for the labels."""
+    from textnb.tables.numbers import is_number
+
+    labels, examples = model.labels, model.fitted.joint.examples
+    is_spread = len(labels) > _MOST_RATINGS and examples.min() < 2
+    if is_spread and all(map(is_number, labels)):
+        notify(
+            f"the labels are {len(labels):,} different numbers, and each is taken for a category; "
+            "if they are amounts, group them, as with --map 0..9.99=low --map 10..1000=high"
+        )
 
 
 def _trained_on_cluster(source: "Source", training: Training, scheduler: str) -> "Model":

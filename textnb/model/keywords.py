@@ -1,5 +1,6 @@
 """Words and phrases that point to a label: reading them, finding them and scoring them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
@@ -35,6 +36,8 @@ def parse_keywords(given: KeywordsGiven | None) -> Keywords:
             raise OptionError(
                 f"--keywords {label}: give a label and its words, as in sport=goal,world cup"
             )
+        if isinstance(words, str) and re.search(r"[,;]\s*\w+=", words):
+            raise OptionError(f"--keywords {label}={words}: repeat --keywords for each label")
         found[label] = tuple(dict.fromkeys([*found.get(label, ()), *new]))
     return dict(sorted(found.items()))
 

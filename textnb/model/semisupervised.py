@@ -43,6 +43,7 @@ from textnb.tables.infer import listed
 from textnb.text.tokenize import Tokens
 
 _FOLDS = 5
+_FEW_MATCHES = 10  # texts
 _NO_TEXTS = "--unlabelled has no texts; give it some, or leave it out"
 _MOST_CELLS = 50_000_000  # labels times the pool's texts or features
 
@@ -150,6 +151,8 @@ def fit_with_pool(
     matches = _matches(pool, tokens, keywords, labels, notify)
     if real.records and (lacking := sorted(keywords.keys() - {*real.joint.labels})):
         notify(f"labels with keywords but no examples: {listed(lacking)}")
+    if not real.records:
+        _report_rare_labels(matches, labels, notify)
 
     # An example that is in the pool as well would vouch for itself.
     own = as_pool_texts(schema, sample.records).ids if real.records else ()
@@ -235,6 +238,16 @@ def _matches(
         texts = f"none of the {len(pool):,} texts sampled" if pool.is_sample else "no text"
         notify(f"keywords that match {texts}: {', '.join(unmatched)}")
     return matches
+
+
+def _report_rare_labels(matches: Floats, labels: tuple[str, ...], notify: Notify) -> None:
+    """EM lets a label with next to no seeds gather the texts that fit no other."""
+    matched, least = np.count_nonzero(matches, axis=0), min(_FEW_MATCHES, len(matches) / 100)
+    if rare := [f"{label} ({n})" for label, n in zip(labels, matched, strict=True) if n < least]:
+        notify(
+            f"few of the {len(matches):,} texts have a keyword of {listed(rare)}, so unrelated "
+            "texts may get that label; give it commoner words, and add a label for the rest"
+        )
 
 
 def _blanks(schema: Schema, keywords: Keywords) -> Iterator[Batch]:
