@@ -13,6 +13,7 @@ BENCHMARKS = (
     "accuracy",
     "speed",
     "sizes",
+    "features",
     "memory",
     "mail",
     "disguises",
