@@ -142,11 +142,13 @@ def _unlabelled(folder: Path, times: int) -> Iterator[Timing]:
 
 
 def _tags(folder: Path, times: int) -> Iterator[Timing]:
-    path = _saved(table := _table("multilabel/goemotions-train", 4300 * times), folder)
+    name = "multilabel/goemotions-train"
+    path = _saved(table := _table(name, 4300 * times), folder)
     size, model = f"{len(table):,} texts", folder / "model.tnb"
     command: Command = [TEXTNB, "train", path, "--multi-label", "-o", model]
     call = partial(textnb.train, path, multi_label=True)
     yield _timed("`train --multi-label`", size, command, call)
+    textnb.train(corpus_path(f"{name}.csv.gz"), multi_label=True).save(model)  # one for both sizes
     yield _classifying("`classify` with 28 tags", size, path, model)
 
 

@@ -38,6 +38,7 @@ _KINDS = 5  # of feature; any further kinds share the weights of the last
 _BINS = 4  # of a feature's count in all examples: 1-3, 4-15, 16-63 and the rest
 _TERMS = 4  # in the sums
 _POOLS = ((2, 0.01), (6, 0.01), (16, 0.03))  # each power, with its floor
+_NEGLIGIBLE = 1e-10  # as a term of a pool, which is computed in single precision
 _NAME_SCALE = 3.0  # one ridge serves all weights, so each part is scaled to need a similar one
 _ODDS_SCALE = 0.25
 _ENTRIES_AT_ONCE = 1 << 18
@@ -122,10 +123,12 @@ class CellEvidence:
 
 
 class _Terms(NamedTuple):
-    """Of some cells, or of some entries under a tag."""
+    """The terms of the sums, for some cells or for some entries under a tag."""
 
-    sums: list[Floats]  # by term
-    pools: list[Floats]  # by pool
+    ratio: Floats  # less its value for a count of 0
+    ratio_squared: Floats
+    precision_squared: Floats
+    recall_by_ratio: Floats
 
 
 class TextEvidence:
@@ -174,11 +177,15 @@ class TextEvidence:
         tags = cells.labels
         terms = self._terms(cells.counts, self._totals.take(cells.owners), tags, 0.0)
         bins = (self._kinds * _BINS + _frequency_bins(self._totals)).take(cells.owners)
-        linear = sum(t * w.take(bins) for t, w in zip(terms.sums, parts.sums.T, strict=True))
+        linear = sum(t * w.take(bins) for t, w in zip(terms, parts.sums.T, strict=True))
         scores: Floats = self._by_record(self._scaled) @ self._table(cells, linear)
         by_group = self._matrix(self._values, self._groups, records * self._n_kinds)
-        for pooled, pool_weights in zip(terms.pools, parts.pools.T, strict=True):
-            pools = np.log1p((by_group @ self._table(cells, pooled)).astype(np.float32))
+        for (power, floor), pool_weights in zip(_POOLS, parts.pools.T, strict=True):
+            # Most cells are of common features, and a high power leaves nothing of their precision.
+            kept = np.flatnonzero(terms.precision_squared > (_NEGLIGIBLE * floor) ** (2 / power))
+            pooled = _power(terms.precision_squared.take(kept), power // 2) / floor
+            sums = by_group @ self._table(_only(cells, kept), pooled)
+            pools = np.log1p(sums.astype(np.float32))
             for kind, weight in enumerate(pool_weights):
                 scores += weight * pools[kind :: self._n_kinds]
         scores += np.einsum("rb,b->r", self._known, parts.known)[:, None]
@@ -189,11 +196,8 @@ class TextEvidence:
 
     def closeness(self) -> Floats:
         """[record, tag]: a rough score, by which to find the wrong tags that are worth learning."""
-        every = self._cells
-        kept = np.flatnonzero(self._kinds.take(every.owners) < 2)  # words and pairs will do
-        cells = replace(
-            every, owners=every.owners[kept], labels=every.labels[kept], counts=every.counts[kept]
-        )
+        is_short = self._kinds.take(self._cells.owners) < 2  # words and pairs will do
+        cells = _only(self._cells, np.flatnonzero(is_short))
         precision = cells.counts / (self._totals.take(cells.owners) + 2)
         squares = np.maximum(precision - self._priors.shares.take(cells.labels), 0) ** 2
         sums: Floats = self._by_record(self._values) @ self._table(cells, squares)
@@ -207,12 +211,12 @@ class TextEvidence:
         for span, owners, entries, terms in self._entries(pairs):
             size, scaled = span.stop - span.start, self._scaled.take(entries)
             places, values = owners * width + self._bins.take(entries), self._values.take(entries)
-            for number, term in enumerate(terms.sums):
+            for number, term in enumerate(terms):
                 sums[span, :, number] = sums_at(places, term * scaled, size * width).reshape(
                     size, -1
                 )
             places //= _BINS
-            for number, term in enumerate(terms.pools):
+            for number, term in enumerate(_pool_terms(terms.precision_squared)):
                 totals = sums_at(places, term * values, size * self._n_kinds)
                 pools[span, :, number] = np.log1p(totals).reshape(size, -1)
         by_odds = self._known_by_kind[pairs.records] * self._priors.log_odds[pairs.tags, None]
@@ -231,9 +235,11 @@ class TextEvidence:
         found: Floats = self._scaled * (parts.known.take(self._bins) + by_odds)
         for _, _, entries, terms in self._entries(pairs):
             bins, groups = self._bins.take(entries), self._groups.take(entries)
-            for term, term_weights in zip(terms.sums, parts.sums.T, strict=True):
+            for term, term_weights in zip(terms, parts.sums.T, strict=True):
                 found[entries] += term * term_weights.take(bins) * self._scaled.take(entries)
-            for term, pool_weights in zip(terms.pools, parts.pools.T, strict=True):
+            for term, pool_weights in zip(
+                _pool_terms(terms.precision_squared), parts.pools.T, strict=True
+            ):
                 own = term * self._values.take(entries)
                 whole = sums_at(groups, own).take(groups).clip(1e-300)
                 found[entries] += pool_weights.take(bins // _BINS) * np.log1p(whole) * own / whole
@@ -276,11 +282,8 @@ class TextEvidence:
         ratios = np.log((inside * counts + 1) / (outside * np.maximum(totals - counts, 0) + 1))
         favour, shares = np.maximum(ratios, 0), shares.take(tags)
         recall = np.minimum(counts / (self._priors.examples[1:].take(tags) - held + 2).clip(1), 1)
-        squares = (
-            np.maximum(np.minimum(counts, totals) / (totals + 1) - shares, 0) / (1 - shares)
-        ) ** 2
-        sums = [ratios + np.log1p(outside * totals), favour**2, squares, recall * favour]
-        return _Terms(sums, [_power(squares, power // 2) / floor for power, floor in _POOLS])
+        precision = np.maximum(np.minimum(counts, totals) / (totals + 1) - shares, 0) / (1 - shares)
+        return _Terms(ratios + np.log1p(outside * totals), favour**2, precision**2, recall * favour)
 
     @cached_property
     def _known(self) -> Floats:
@@ -317,6 +320,16 @@ ColumnEvidence = CellEvidence | TextEvidence
 def _frequency_bins(frequencies: Floats) -> Indices:
     bins: Indices = np.log2(frequencies.clip(1) + 1e-6).astype(np.intp) // 2
     return np.minimum(bins, _BINS - 1)
+
+
+def _only(cells: Cells, kept: Indices) -> Cells:
+    owners, labels = cells.owners.take(kept), cells.labels.take(kept)
+    return replace(cells, owners=owners, labels=labels, counts=cells.counts.take(kept))
+
+
+def _pool_terms(precision_squared: Floats) -> Iterator[Floats]:
+    """For each pool, precision**power / floor."""
+    return (_power(precision_squared, power // 2) / floor for power, floor in _POOLS)
 
 
 def _power(values: Floats, exponent: int) -> Floats:
