@@ -128,3 +128,10 @@ def test_what_cannot_be_drawn_leaves_the_old_picture(cli, table, model, argument
     Path("p.png").write_text("old")
     assert problem in cli(f"plot -o p.png {arguments}", status=status).err
     assert Path("p.png").read_text() == "old"
+
+
+def test_as_many_labels_as_a_legend_holds(cli, table):
+    rows = [(f"label{n % 24}", n % 24 + n / 500, n % 7) for n in range(120)]
+    table("many.csv", rows, ["label", "x", "y"])
+    cli("plot many.csv --method plain -o many.svg")
+    assert "label23" in Path("many.svg").read_text()

@@ -127,8 +127,7 @@ def _margins(model: Model, names: Sequence[str], across: Floats, up: Floats) -> 
 
 
 def _scores(model: Model, points: Batch) -> Floats:
-    [predictions] = model.predict(Source(given=[points]))
-    return predictions.scores
+    return np.concatenate([found.scores for found in model.predict(Source(given=[points]))])
 
 
 def _look(place: int) -> dict[str, Any]:
