@@ -1,4 +1,4 @@
-"""The estimators beside scikit-learn's: `python -m scripts.benchmarks.estimators`."""
+"""The estimators beside scikit-learn's."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +10,7 @@ from sklearn import naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
 
 from scripts.benchmarks.corpora import read_split
-from scripts.benchmarks.tables import met, print_table
+from scripts.benchmarks.tables import print_table
 from scripts.benchmarks.timing import time_call
 from textnb import estimators
 
@@ -18,17 +18,17 @@ ROWS = 1_000_000
 COLUMNS = 20  # and the entries in a sparse row
 SPARSE_COLUMNS = 50_000
 COUNTING = ["MultinomialNB", "BernoulliNB", "ComplementNB"]
-FIGURES = ["scikit-learn, s", "textnb, s", "Times as fast", "Met"]
+FIGURES = ["scikit-learn, s", "textnb, s", "Times as fast"]
 
 
 def main() -> None:
     print_table(
-        f"Classifiers on {ROWS:,} rows (target: never slower)",
+        f"Classifiers on {ROWS:,} rows",
         ["Estimator", "Data", "Classes", "Call", *FIGURES],
         classifier_rows(),
     )
     print_table(
-        "Vectorizer and CountVectorizer on IMDB (target: 10 times as fast)",
+        "Vectorizer and CountVectorizer on IMDB",
         ["N-grams", "Call", *FIGURES],
         vectorizer_rows(),
     )
@@ -43,7 +43,7 @@ def classifier_rows() -> Iterator[list[object]]:
                 pair = getattr(naive_bayes, name)(), getattr(estimators, name)()
                 for call, arguments in (("fit", (X, y)), ("predict_proba", (X,))):
                     calls = [partial(getattr(model, call), *arguments) for model in pair]
-                    yield [name, data, n_classes, call, *_compared(calls, target=1)]
+                    yield [name, data, n_classes, call, *_compared(calls)]
 
 
 def vectorizer_rows() -> Iterator[list[object]]:
@@ -52,7 +52,7 @@ def vectorizer_rows() -> Iterator[list[object]]:
         pair = [kind(ngram_range=(1, longest)) for kind in (CountVectorizer, estimators.Vectorizer)]
         for call, texts in (("fit_transform", train.texts), ("transform", test.texts)):
             calls = [partial(getattr(vectorizer, call), texts) for vectorizer in pair]
-            yield [f"1 to {longest}", call, *_compared(calls, target=10)]
+            yield [f"1 to {longest}", call, *_compared(calls)]
 
 
 def _matrices(random: np.random.Generator) -> Iterator[tuple[str, Any, list[str]]]:
@@ -70,10 +70,6 @@ def _matrices(random: np.random.Generator) -> Iterator[tuple[str, Any, list[str]
     )
 
 
-def _compared(calls: list[partial[Any]], target: float) -> list[str]:
+def _compared(calls: list[partial[Any]]) -> list[str]:
     theirs, ours = (time_call(call, runs=2) for call in calls)
-    return [f"{theirs:.3f}", f"{ours:.3f}", f"{theirs / ours:.1f}", met(theirs / ours >= target)]
-
-
-if __name__ == "__main__":
-    main()
+    return [f"{theirs:.3f}", f"{ours:.3f}", f"{theirs / ours:.1f}"]

@@ -4,7 +4,6 @@ The pool is 4,500 texts of a set's training part. The examples are drawn from it
 times, with at least one of each label. The score is macro F1 on up to 3,000 texts of the test part.
 """
 
-import time
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
@@ -118,20 +117,7 @@ def with_keywords() -> None:
     print_table("Macro F1 from three keywords a label", header, rows())
 
 
-def scaling() -> None:
-    def rows() -> Iterator[list[str]]:
-        corpus = read_corpus("text/subj-train").shuffled()
-        textnb.train(*corpus.first(20), unlabelled=corpus.texts[:100])  # imports SciPy
-        for size in (2000, 20_000, 200_000):
-            texts = (f"{corpus.texts[n % len(corpus.texts)]} {n}" for n in range(size))
-            start = time.process_time()
-            textnb.train(*corpus.first(20), unlabelled=texts)
-            yield [f"{size:,}", f"{time.process_time() - start:.2f}"]
-
-    print_table("Time by the size of the pool", ["Sentences", "Processor seconds"], rows())
-
-
-PARTS = {"labels": with_labels, "keywords": with_keywords, "scaling": scaling}
+PARTS = {"labels": with_labels, "keywords": with_keywords}
 
 
 def main(*parts: str) -> None:

@@ -34,19 +34,29 @@ def _many_labels() -> Corpus:
     return Corpus(texts, [f"c{label}" for label in labels])
 
 
+_TRAIN = "train INPUT -o MODEL"
+_WITH_MANY_LABELS = (
+    "classify INPUT -m MODEL",
+    "evaluate INPUT -m MODEL",
+    "evaluate INPUT",
+    "audit INPUT",
+    "inspect MODEL",
+    "learn INPUT -m MODEL -o COPY",
+)
 PARTS: dict[str, tuple[Callable[[], Corpus], tuple[str, ...]]] = {
-    "words": (lambda: _new_words(150), ("train",)),
-    "more-words": (lambda: _new_words(300), ("train",)),
-    "labels": (_many_labels, ("train", "classify")),
+    "words": (lambda: _new_words(150), (_TRAIN,)),
+    "more-words": (lambda: _new_words(300), (_TRAIN,)),
+    "labels": (_many_labels, (_TRAIN, *_WITH_MANY_LABELS)),
 }
 
 
 def _rows(name: str, folder: Path) -> Iterator[list[object]]:
-    (corpus, jobs), path, model = PARTS[name], folder / f"{name}.csv", folder / f"{name}.tnb"
-    write_corpus(path, corpus())
+    corpus, jobs = PARTS[name]
+    files = {"INPUT": folder / "input.csv", "MODEL": folder / "a.tnb", "COPY": folder / "b.tnb"}
+    size = write_corpus(files["INPUT"], corpus()).stat().st_size
     for job in jobs:
-        cost = time_process([TEXTNB, job, path, "-o" if job == "train" else "-m", model], runs=1)
-        yield [name, f"`{job}`", f"{path.stat().st_size / 1e6:.1f}", cost]
+        cost = time_process([TEXTNB, *(files.get(word, word) for word in job.split())], runs=1)
+        yield [name, f"`{job}`", f"{size / 1e6:.1f}", cost]
 
 
 def main(*parts: str) -> None:
