@@ -89,7 +89,7 @@ def confirmed(spans: Sequence[Span], contents: Sequence[JsonContents | None]) ->
     return told if sum(bool(found and found.records) for found in contents) > 1 else []
 
 
-def narrowed(entry: Entry, span: Span, advance: Callable[[int], None]) -> Entry:
+def narrowed(entry: Entry, span: Span, advance: Advance) -> Entry:
     """The entry with a stream of just this span. Its head stays that of the file."""
     return replace(entry, stream=io.BufferedReader(_Window(entry, span, advance)))
 
@@ -161,7 +161,7 @@ def _json_columns(entry: Entry, span: Span) -> Iterator[Columns]:
 
 
 class _Window(io.RawIOBase):
-    def __init__(self, entry: Entry, span: Span, advance: Callable[[int], None]) -> None:
+    def __init__(self, entry: Entry, span: Span, advance: Advance) -> None:
         self._entry, self._advance = entry, advance
         self._position, self._end = span.start, span.end
 
@@ -274,7 +274,10 @@ class InputReport:
             self._reader = InputReader(split.label, split.path, self._options, self._notify)
         reader = self._reader
         for file, notice in stats.notices:
-            reader.notices.add(file, notice) if file else self._notify(notice)
+            if file:
+                reader.notices.add(file, notice)
+            else:
+                self._notify(notice)
         reader.notices.skipped += stats.skipped
         reader.is_empty &= stats.is_empty
         if stats.mail is not None:

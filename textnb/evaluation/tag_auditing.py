@@ -6,7 +6,7 @@ import numpy as np
 
 from textnb.arrays import Indices
 from textnb.batch import Batch
-from textnb.bayes.tags.sample import best_of_each, telling_pairs
+from textnb.bayes.tags.sample import best_of_each, sampled_pairs
 from textnb.bayes.tags.scoring import logistic
 from textnb.evaluation.auditing import (
     BLOCK_CELLS,
@@ -52,7 +52,7 @@ class TagAuditor(Auditor):
         held_out = left_out(schema, self.example_index, fitted.joint.labels, examples, digests)
         evidence = fitted.reader.evidence(schema.features(examples), held_out)
         truth = truth_table(examples.labels, fitted.labels)
-        pairs, _ = telling_pairs(priors, evidence, truth, digests)
+        pairs, _ = sampled_pairs(priors, evidence, truth, digests)
         scores = fitted.tag_weights.scores_among(priors, evidence, pairs)
         is_true = truth[pairs]
         doubts = np.where(is_true, priors.log_odds.clip(max=0).take(pairs.tags) - scores, scores)

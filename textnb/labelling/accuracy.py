@@ -6,8 +6,9 @@ bias it, so they don't count.
 
 from collections.abc import Sequence
 from itertools import accumulate
-from math import sqrt
 from typing import NamedTuple
+
+from textnb.bayes.intervals import wilson_interval
 
 FIRST_ESTIMATE = 5  # checks
 _LEAST_WINDOW = 10
@@ -32,12 +33,6 @@ def curve(checks: Sequence[tuple[int, bool]]) -> list[Estimate]:
     for end in range(FIRST_ESTIMATE, len(checks) + 1):
         size = min(end, max(end // 2, _LEAST_WINDOW))
         share = (right_before[end] - right_before[end - size]) / size
-        estimates.append(Estimate(checks[end - 1][0], size, share, *_wilson(share, size)))
+        interval = wilson_interval(share, size, _Z)
+        estimates.append(Estimate(checks[end - 1][0], size, share, *interval))
     return estimates
-
-
-def _wilson(share: float, size: int) -> tuple[float, float]:
-    """Wilson's score interval for a proportion."""
-    middle = share + _Z**2 / (2 * size)
-    margin = _Z * sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2)
-    return (middle - margin) / (1 + _Z**2 / size), (middle + margin) / (1 + _Z**2 / size)

@@ -40,7 +40,7 @@ _CHANGE_SPAN = 20  # answers
 
 
 class Supervision(NamedTuple):
-    """All that a person has said."""
+    """The labels, answers and keywords that a person has given."""
 
     names: frozenset[str]  # of all labels, used or not
     answers: tuple[Answer, ...]
@@ -128,23 +128,23 @@ class Learner:
         self.sample = Sample(texts, self._schema, 0)
         self._earlier: deque[tuple[int, Indices]] = deque()  # numbers of answers, and guesses then
 
-    def fit(self, said: Supervision) -> Guesses | None:
-        """None until enough has been said for a model."""
-        number = len(said.answers) // _ANSWERS_A_SAMPLE
+    def fit(self, supervision: Supervision) -> Guesses | None:
+        """The refitted model's guesses; None until there are two labels to tell apart."""
+        number = len(supervision.answers) // _ANSWERS_A_SAMPLE
         if number != self.sample.number and len(self.sample.rows) < len(self._texts):
             self.sample = Sample(self._texts, self._schema, number)
             self._earlier.clear()
-        start = self._start if self._start and said.names >= {*self._start.labels} else None
+        start = self._start if self._start and supervision.names >= {*self._start.labels} else None
         if (
             start
-            and said.labels <= {*start.labels}
-            and len(said.answers) < _TAKEOVER * len(start.labels)
+            and supervision.labels <= {*start.labels}
+            and len(supervision.answers) < _TAKEOVER * len(start.labels)
         ):
             fitted = start.fitted
-        elif not self._is_enough(said):
+        elif not self._is_enough(supervision):
             return None
         else:
-            fitted = self._fitted(said, lambda: self.sample.pool)
+            fitted = self._fitted(supervision, lambda: self.sample.pool)
         is_own = not start or fitted is not start.fitted
         probabilities = self.sample.probabilities(fitted, is_own)
         offered: dict[str, list[str]] = {}
@@ -156,27 +156,29 @@ class Learner:
         else:
             is_given = probabilities >= cutoff
         guessed = np.array([hash(tuple(compress(fitted.labels, row))) for row in is_given.tolist()])
-        change = self._change(len(said.answers), guessed) if is_own else None
+        change = self._change(len(supervision.answers), guessed) if is_own else None
         return Guesses(fitted, self.sample, probabilities, offered, change)
 
-    def final(self, said: Supervision) -> Model | None:
+    def final(self, supervision: Supervision) -> Model | None:
         """What `train` makes of the answers and keywords, with all the texts as its pool."""
-        if not self._is_enough(said):
+        if not self._is_enough(supervision):
             return None
-        return Model(self._fitted(said, lambda: Pool.of(self._schema, _batches(self._texts.texts))))
+        return Model(
+            self._fitted(supervision, lambda: Pool.of(self._schema, _batches(self._texts.texts)))
+        )
 
-    def _is_enough(self, said: Supervision) -> bool:
+    def _is_enough(self, supervision: Supervision) -> bool:
         """A model needs two labels, or else a tag and an answer without it."""
-        has_untagged = any(not answer.labels for answer in said.answers)
-        return len(said.labels) + has_untagged >= 2
+        has_untagged = any(not answer.labels for answer in supervision.answers)
+        return len(supervision.labels) + has_untagged >= 2
 
-    def _fitted(self, said: Supervision, pool: Callable[[], Pool]) -> FittedModel:
-        texts = [answer.text for answer in said.answers]
+    def _fitted(self, supervision: Supervision, pool: Callable[[], Pool]) -> FittedModel:
+        texts = [answer.text for answer in supervision.answers]
         if self._multi_label:
-            examples = _batches(texts, [as_label(answer.labels) for answer in said.answers])
+            examples = _batches(texts, [as_label(answer.labels) for answer in supervision.answers])
             return fit(self._schema, count(self._schema, examples, DEFAULT_LIMITS))
-        examples = _batches(texts, [answer.labels[0] for answer in said.answers])
-        return fit_with_pool(pool(), examples, said.keywords)
+        examples = _batches(texts, [answer.labels[0] for answer in supervision.answers])
+        return fit_with_pool(pool(), examples, supervision.keywords)
 
     def _change(self, answers: int, guessed: Indices) -> Change | None:
         """Once guesses stop changing, more answers add little (stabilizing predictions)."""

@@ -180,7 +180,7 @@ class Routes:
         return {"lines": outcome.lines(), "command": command if outcome.model else None}
 
     async def _refitted(self) -> None:
-        """Wait for a model that knows all that had been said when this was called."""
+        """Wait for a model of all the answers and keywords given before this call."""
         if self._refitting and not self._refitting.done():
             await asyncio.shield(self._refitting)
         if self._refitting is None or self._refitting.done():

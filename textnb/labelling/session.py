@@ -67,7 +67,7 @@ class Session:
         return self.store.progress.labels
 
     def supervision(self) -> Supervision:
-        """A copy of all that the person has said."""
+        """A copy of the labels, answers and keywords so far."""
         progress = self.store.progress
         return Supervision(
             frozenset(self.labels),

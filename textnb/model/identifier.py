@@ -87,13 +87,12 @@ class Identifier:
 
 def language_features(tokens: Tokens) -> tuple[Keys, Keys]:
     """The keys of the words and of the runs of three characters, as `ngrams` gives keys."""
-    return word_grams(tokens, 1)[0], fragments(tokens, 1)[0] if len(
-        tokens.hashes
-    ) else tokens.hashes
+    runs = fragments(tokens, 1)[0] if len(tokens.hashes) else tokens.hashes
+    return word_grams(tokens, 1)[0], runs
 
 
 def _best(scores: NDArray[np.float32]) -> tuple[Indices, Floats]:
-    """Each row's best column, and its lead over the next. It spoils `scores`."""
+    """Each row's best column, and its lead over the next. It overwrites `scores`."""
     rows, best = np.arange(len(scores)), scores.argmax(axis=1)
     highest = scores[rows, best]
     scores[rows, best] = -np.inf

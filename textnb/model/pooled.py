@@ -1,6 +1,10 @@
-"""A model with a pool or keywords is an ordinary one with more evidence on top.
+"""Stacking the scores of unlabelled texts (the pool) and keywords on a supervised model.
 
-To update it, that is taken off, and afterwards put back with its trust refitted.
+    score[text, label] = trust @ (the supervised model's score, the pool's, the keywords')
+
+`trust` is the three stacking weights, fitted to left-out examples. An update takes the pool's and
+the keywords' scores off, updates the supervised model, and stacks them on it again.
+
 Each label that has keywords holds one blank example, so that it exists without any real ones.
 """
 
@@ -42,9 +46,9 @@ from textnb.model.spam.stacking import rescaled
 Extras = Mapping[str, tuple[FeatureScores, ...]]  # by column: the pool's, then the keywords'
 
 _MOST_SCORES = 100_000  # left-out examples times labels
-_SMALL_POOL = 100  # texts, with which it is expected to deserve half the usual trust
-# The trust that is expected, before left-out examples have their say.
-_IN_EXAMPLES, _IN_POOL, _IN_KEYWORDS = 0.2, 0.8, 2.0
+_SMALL_POOL = 100  # texts, at which the prior mean of the pool's weight is halved
+# The prior means of the stacking weights.
+_EXAMPLES_PRIOR, _POOL_PRIOR, _KEYWORDS_PRIOR = 0.2, 0.8, 2.0
 
 
 def real_examples(fitted: FittedModel) -> Floats:
@@ -55,35 +59,34 @@ def real_examples(fitted: FittedModel) -> Floats:
 
 
 def sampled_examples(stats: TrainingStats, labels: tuple[str, ...]) -> Reservoir:
-    """Those of the examples just counted that are to be left out, with `labels`' numbers."""
+    """A sample of the examples just counted, to fit the stacking weights to."""
     reservoir = stats.reservoirs[0].relabelled(labels)
     keys = replace(reservoir.keys, costs=np.ones(len(reservoir.records)))
     return reservoir.take(keys.winners(_MOST_SCORES / len(labels)))
 
 
 def left_out_scores(
-    alone: FittedModel, stats: TrainingStats, sample: Reservoir, extras: Extras
+    supervised: FittedModel, stats: TrainingStats, sample: Reservoir, extras: Extras
 ) -> LeftOutScores:
-    """For examples that the model has learned, and the `extras` have not."""
-    labels, keys = alone.joint.labels, sample.keys
+    """The sample's [example, label, source] scores, each with its own counts left out."""
+    labels, keys = supervised.joint.labels, sample.keys
     scores = np.zeros((len(keys.labels), len(labels), 3), np.float32)
     for rows in blocks(sample.records.sizes(), 2_000_000 / len(labels)):
         records = sample.records.take(rows)
         held_out = stats.example_index.copies(keys.digests[rows], labels)
-        scores[rows, :, EXAMPLES] = alone.scores(records, held_out)
-        table = alone.schema.features(records)
+        scores[rows, :, EXAMPLES] = supervised.scores(records, held_out)
+        table = supervised.schema.features(records)
         for name, own in extras.items():
             scores[rows, :, POOL:] += np.stack([e.scores(table[name]) for e in own], axis=2)
     # Where it has them, the calibration set's scores are better: they allow for the dip in a
     # label's counts that leaving an example out makes, from which weights could read the label.
-    if alone.history:
-        calibrated = alone.history.calibration_set
+    if supervised.history:
+        calibrated = supervised.history.calibration_set
     else:
-        calibrated = fit_weights(
-            alone.joint, replace(stats, joint=alone.joint).calibration_set(alone.schema)
-        )[1]
+        sampled = replace(stats, joint=supervised.joint).calibration_set(supervised.schema)
+        _, calibrated = fit_weights(supervised.joint, sampled)
     _overwrite(scores[:, :, EXAMPLES], keys, calibrated)
-    sizes = np.full(len(scores), alone.joint.examples.sum())
+    sizes = np.full(len(scores), supervised.joint.examples.sum())
     return LeftOutScores(keys.digests, keys.labels, scores, sizes)
 
 
@@ -99,12 +102,12 @@ def _overwrite(scores: NDArray[np.float32], keys: SampleKeys, calibrated: Calibr
             )
 
 
-def with_extras(alone: FittedModel, extras: Extras, facts: PoolFacts) -> FittedModel:
-    """The model with the evidence of a pool and keywords, trusted as `facts.left_out` warrants."""
-    assert alone.weights is not None
-    joint, left_out = alone.joint, facts.left_out
-    examples = real_examples(replace(alone, pool=facts))
-    trust = facts.trust if left_out is None else _trust(alone, facts, left_out, examples)
+def stack(supervised: FittedModel, extras: Extras, facts: PoolFacts) -> FittedModel:
+    """The stacked model, with its three weights fitted to `facts.left_out`."""
+    assert supervised.weights is not None
+    joint, left_out = supervised.joint, facts.left_out
+    examples = real_examples(replace(supervised, pool=facts))
+    trust = facts.trust if left_out is None else _trust(supervised, facts, left_out, examples)
     columns = {
         name: PooledText(**_counts(joint, name), extras=own, trust=tuple(trust[POOL:].tolist()))
         for name, own in extras.items()
@@ -112,20 +115,19 @@ def with_extras(alone: FittedModel, extras: Extras, facts: PoolFacts) -> FittedM
     # Where the pool counts, its shares of the labels take the place of the examples'.
     replaced = min(2 * trust[POOL] / max(trust[:KEYWORDS].sum(), 1e-9), 1)
     shift = -replaced * trust[EXAMPLES] * joint.log_prior()
-    accuracy, cutoff_stats = None, alone.cutoff_stats
+    accuracy, cutoff_stats = None, supervised.cutoff_stats
     if left_out and len(left_out.labels):
         scores = left_out.combined(trust) + shift
         accuracy = _accuracy(scores, left_out.labels, examples) if examples.all() else None
-        cutoff_stats = _cutoff_stats(alone, scores, left_out.labels)
+        cutoff_stats = _cutoff_stats(supervised, scores, left_out.labels)
+    kept = left_out if supervised.history else None
     return replace(
-        alone,
+        supervised,
         joint=replace(joint, columns=joint.columns | columns),
-        weights=rescaled(alone.weights, joint, trust[EXAMPLES], shift),
+        weights=rescaled(supervised.weights, joint, trust[EXAMPLES], shift),
         accuracy=accuracy,
         cutoff_stats=cutoff_stats,
-        pool=replace(
-            facts, left_out=left_out if alone.history else None, weights=alone.weights, trust=trust
-        ),
+        pool=replace(facts, left_out=kept, weights=supervised.weights, trust=trust),
     )
 
 
@@ -141,19 +143,23 @@ def update(
     joint = fitted.joint
     pooled = {name: c for name, c in joint.columns.items() if isinstance(c, PooledText)}
     columns = joint.columns | {name: WeightedText(**_counts(joint, name)) for name in pooled}
-    alone = replace(fitted, joint=replace(joint, columns=columns), weights=facts.weights, pool=None)
-    alone = plain.update(alone, added, removed, limits)
-    labels = alone.joint.labels
+    supervised = replace(
+        fitted, joint=replace(joint, columns=columns), weights=facts.weights, pool=None
+    )
+    supervised = plain.update(supervised, added, removed, limits)
+    labels = supervised.joint.labels
     old = positions_in(joint.labels, labels)
     extras = {name: tuple(e.relabelled(old) for e in c.extras) for name, c in pooled.items()}
     if left_out := facts.left_out:
         left_out = left_out.relabelled(old)
         if added:
-            newer = left_out_scores(alone, alone.stats, sampled_examples(added, labels), extras)
+            newer = left_out_scores(
+                supervised, supervised.stats, sampled_examples(added, labels), extras
+            )
             left_out = newer.followed_by(left_out)
-        left_out = _still_learned(left_out, alone)
+        left_out = _still_learned(left_out, supervised)
     facts = replace(facts, log_shares=take_labels(facts.log_shares, old), left_out=left_out)
-    return with_extras(alone, extras, facts)
+    return stack(supervised, extras, facts)
 
 
 def _counts(joint: JointModel, name: str) -> dict[str, Any]:
@@ -170,21 +176,21 @@ def _still_learned(left_out: LeftOutScores, fitted: FittedModel) -> LeftOutScore
 
 
 def _trust(
-    alone: FittedModel, facts: PoolFacts, left_out: LeftOutScores, examples: Floats
+    supervised: FittedModel, facts: PoolFacts, left_out: LeftOutScores, examples: Floats
 ) -> Floats:
-    reach = facts.texts / (facts.texts + _SMALL_POOL + examples.sum())
+    pool_share = facts.texts / (facts.texts + _SMALL_POOL + examples.sum())
     # While some labels have no examples, whatever the others' examples say favours those.
-    in_examples = (1 - (1 - _IN_EXAMPLES) * reach) * np.mean(examples > 0) ** 2
+    of_examples = (1 - (1 - _EXAMPLES_PRIOR) * pool_share) * np.mean(examples > 0) ** 2
     # Mail's weights and cutoffs are fitted with more care than these scores could repeat.
-    is_mail = alone.schema.preset.is_mail
+    is_mail = supervised.schema.preset.is_mail
     expected = [
-        1 if is_mail else in_examples,
-        _IN_POOL * reach,
-        _IN_KEYWORDS * bool(facts.keywords),
+        1 if is_mail else of_examples,
+        _POOL_PRIOR * pool_share,
+        _KEYWORDS_PRIOR * bool(facts.keywords),
     ]
     is_free = np.array([not is_mail, facts.texts > 0, bool(facts.keywords)])
     log_priors = np.zeros((len(examples), KEYWORDS + 1))
-    log_priors[:, EXAMPLES], log_priors[:, POOL] = alone.joint.log_prior(), facts.log_shares
+    log_priors[:, EXAMPLES], log_priors[:, POOL] = supervised.joint.log_prior(), facts.log_shares
     return left_out.fit_trust(np.array(expected, np.float64), is_free, log_priors, examples)
 
 
@@ -196,15 +202,15 @@ def _accuracy(scores: Floats, labels: Indices, examples: Floats) -> float:
     return reweighted_accuracy(credit, guesses @ examples / examples.sum(), labels, examples)
 
 
-def _cutoff_stats(alone: FittedModel, scores: Floats, labels: Indices) -> CutoffStats | None:
+def _cutoff_stats(supervised: FittedModel, scores: Floats, labels: Indices) -> CutoffStats | None:
     """For the combined scores. Mail's spam cutoff is never below that of its examples alone."""
-    if not (alone.cutoff_stats and (cutoffs := alone.cutoffs)):
+    if not (supervised.cutoff_stats and (cutoffs := supervised.cutoffs)):
         return None
     odds = log_odds(scores.clip(-1e6), np.full(len(scores), cutoffs.spam))
-    is_spam, floor = labels == cutoffs.spam, alone.cutoff_stats.floor
-    if not alone.schema.preset.is_mail:
+    is_spam, floor = labels == cutoffs.spam, supervised.cutoff_stats.floor
+    if not supervised.schema.preset.is_mail:
         return CutoffStats.of(odds[~is_spam], odds[is_spam], cutoffs.rate, floor)
-    own, is_ham = alone.cutoff_stats, ~is_spam & ~slipped_spam(odds, is_spam)
+    own, is_ham = supervised.cutoff_stats, ~is_spam & ~slipped_spam(odds, is_spam)
     if (found := CutoffStats.of(odds[is_ham], odds[is_spam], cutoffs.rate, floor)) is None:
         return own
     found = replace(own, start=found.start, tail=found.tail, ham=found.ham)

@@ -32,7 +32,7 @@ from textnb.model.keywords import (
     parse_keywords,
 )
 from textnb.model.pool import Pool, as_pool_texts, column_tokens, text_columns
-from textnb.model.pooled import left_out_scores, sampled_examples, with_extras
+from textnb.model.pooled import left_out_scores, sampled_examples, stack
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings
 from textnb.model.spam.fitting import filter_notices
@@ -135,12 +135,12 @@ def fit_with_pool(
         )
     blanks = count(schema, _blanks(schema, keywords))
     stats = real.merge([blanks], schema, limits) if keywords else real
-    alone = fit(schema, stats)
-    assert alone.weights is not None
-    labels = alone.joint.labels
+    supervised = fit(schema, stats)
+    assert supervised.weights is not None
+    labels = supervised.joint.labels
     if len(stats.joint.labels) < len(labels):  # a filter with no spam: EM would invent some
         notify("--unlabelled is not used, as there are no examples or keywords of spam")
-        return alone
+        return supervised
     if len(labels) * max(pool.rows.shape) > _MOST_CELLS:
         raise TextnbError(
             f"{len(labels):,} labels are too many for a pool of this size; give --unlabelled "
@@ -154,7 +154,7 @@ def fit_with_pool(
     if not real.records:
         _report_rare_labels(matches, labels, notify)
 
-    # An example that is in the pool as well would vouch for itself.
+    # An example that is in the pool as well would leak its label into its own left-out score.
     own = as_pool_texts(schema, sample.records).ids if real.records else ()
     rest = np.flatnonzero(~np.isin(pool.digests, np.asarray(own, np.uint64)))
     rest = rest if pool.rows.shape[1] else rest[:0]
@@ -167,13 +167,13 @@ def fit_with_pool(
         name: (scores, keyword_scores(schema.vectorizers[name], keywords, labels, length))
         for name, scores in _by_column(pool, estimate).items()
     }
-    left_out = left_out_scores(alone, stats, sample, extras)
+    left_out = left_out_scores(supervised, stats, sample, extras)
     left_out.scores[:, :, POOL] = by_fold
     log_shares = np.log(estimate.shares * len(labels))
     facts = PoolFacts(
-        len(rest), keywords, log_shares, left_out, alone.weights, np.zeros(3), pool.words
+        len(rest), keywords, log_shares, left_out, supervised.weights, np.zeros(3), pool.words
     )
-    return with_extras(alone, extras, facts)
+    return stack(supervised, extras, facts)
 
 
 class _Seeds(NamedTuple):

@@ -20,8 +20,8 @@ from textnb.tables.roles import date_column, rating_column
 _MOST_DAYS = 100_000
 
 
-class Reading:
-    """Adds up batches of predictions."""
+class Aggregates:
+    """The sums and the sample, to which batches of predictions are added."""
 
     def __init__(
         self,

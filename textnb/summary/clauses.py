@@ -46,10 +46,10 @@ def split(
 def _boundary() -> re.Pattern[str]:
     """The end of a sentence or line, a Chinese comma, or the space before a word such as "but"."""
     words = [word for language in languages() for word in language.contrasts]
-    # Italian "ma" is French for "my", so short words count only after a comma.
     spaced = [word for word in words if not re.match(f"[{HAN}{KANA}]", word)]
-    long, short = ("|".join(w for w in spaced if (w != "ma") == kind) for kind in (True, False))
+    # Italian "ma" is French for "my", so it counts only after a comma.
+    contrast = "|".join(word for word in spaced if word != "ma")
     return re.compile(
         rf"\n|<br ?/?>|(?<=[。！？；，])|(?<=[.!?…؟])\s|(?<=[^\d]); |(?<=[a-z][.!?])(?=[A-Z])"
-        rf"| (?=(?i:{long})\b)|(?<=,) (?=(?:{short})\b)|(?<=[{HAN}]),"
+        rf"| (?=(?i:{contrast})\b)|(?<=,) (?=ma\b)|(?<=[{HAN}]),"
     )

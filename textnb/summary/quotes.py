@@ -15,7 +15,7 @@ _BEST_BYTES, _LONGEST = 70, 220  # bytes, since a Chinese character says about t
 _CONSIDERED = 12  # different clauses of each wording
 
 
-class Quoter:
+class QuoteChooser:
     """For the themes of one label, which share a quote only if there is no other."""
 
     def __init__(self, sample: Sample, clauses: Clauses, words: Words, label: int) -> None:
@@ -31,7 +31,7 @@ class Quoter:
         The last of `wordings` has all the theme's clauses.
         """
         clauses = np.unique(wordings[-1])
-        best = clauses[np.argsort(-self._merits(clauses), kind="stable")]
+        best = clauses[np.argsort(-self._scores(clauses), kind="stable")]
         ranked = [islice(self._different(best[np.isin(best, w)]), _CONSIDERED) for w in wordings]
         in_turn = list(filter(None, chain.from_iterable(zip_longest(*ranked))))
         in_turn.sort(key=lambda found: found[1] in self._used)
@@ -56,7 +56,7 @@ class Quoter:
                 seen.add(text.casefold())
                 yield int(self._clauses.record[clause]), text
 
-    def _merits(self, clauses: Indices) -> Floats:
+    def _scores(self, clauses: Indices) -> Floats:
         """Higher for a clause that is clear, typical, of a readable length and a whole sentence."""
         words, texts = self._words, [self._clauses.texts[clause] for clause in clauses.tolist()]
         starts, ends = words.clause.searchsorted([clauses, clauses + 1])
@@ -67,8 +67,8 @@ class Quoter:
         commonness = np.log(np.bincount(stems)[stems]) / np.log(len(clauses) + 1)
         typical = sums_at(owners, commonness, len(texts)) / (sums_at(owners, None, len(texts)) + 1)
         lengths = np.array([len(text.encode(errors="replace")) for text in texts])
-        merits: Floats = self._clauses.confidence[clauses, self._label].clip(0, 0.95) + typical
-        merits += self._agreement[self._clauses.record[clauses]]
-        merits -= 0.15 * np.array([text[0].islower() for text in texts])
-        merits -= 0.4 * abs(np.log(lengths / _BEST_BYTES))
-        return merits
+        scores: Floats = self._clauses.confidence[clauses, self._label].clip(0, 0.95) + typical
+        scores += self._agreement[self._clauses.record[clauses]]
+        scores -= 0.15 * np.array([text[0].islower() for text in texts])
+        scores -= 0.4 * abs(np.log(lengths / _BEST_BYTES))
+        return scores

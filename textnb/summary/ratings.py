@@ -7,7 +7,7 @@ import numpy as np
 from textnb.arrays import Floats
 from textnb.summary.polarity import Polarity
 from textnb.summary.result import Contradiction, Rating, Ratings
-from textnb.summary.shares import Estimator
+from textnb.summary.shares import ShareEstimator
 from textnb.summary.tally import Outcomes, Tally
 from textnb.tables.numbers import rating_value
 
@@ -58,7 +58,7 @@ class RatingTally:
                         )
                 kept[:] = _surest(kept)
 
-    def result(self, estimator: Estimator) -> Ratings | None:
+    def result(self, estimator: ShareEstimator) -> Ratings | None:
         counts = self._tally.pooled(float(key) if key else None for key in self._tally.values)
         if not counts or set(counts) == {0, 1}:  # a yes or no, of which either may be the good one
             return None

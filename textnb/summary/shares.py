@@ -1,4 +1,12 @@
-"""Labels' shares with their intervals, and comparing the shares of groups."""
+"""Labels' shares with their intervals, and comparing the shares of groups.
+
+An interval adds sampling error and the model's error in quadrature, on each side of the share:
+
+    errors = 0.75 * the share of records that the model expects to be wrong about the label
+    skew = 2 * (the label's share in training - share), within ±0.8
+    low = share - hypot(share - Wilson's low end, errors * (1 + skew))
+    high = share + hypot(Wilson's high end - share, errors * (1 - skew))
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,23 +16,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from textnb.arrays import Floats
+from textnb.bayes.intervals import wilson_interval
 from textnb.model.fitted import FittedModel
 from textnb.summary.result import Group, Share
 from textnb.summary.tally import Counts
 
 _Z = 1.96
-# How much of its expected errors in one direction may go uncancelled by those in the other.
+# The share of a model's false positives and negatives that may not cancel each other.
 # docs/summaries.md has the measurements behind it.
-_UNCANCELLED = 0.75
-_MOST_LEAN = 0.8
+_NET_ERRORS = 0.75
+_MOST_SKEW = 0.8
 _NO_ERRORS = 1e-300  # dividing by less would overflow
 _PRIOR_RECORDS = 25  # a group is ranked as if it also had so many average records
 FALSE_ALARM_RATE = 0.01  # of one search, through all groups or all periods
-LEAST_DIFFERENCE = 0.03  # between shares; in a large input, smaller ones are real but idle
+LEAST_DIFFERENCE = 0.03  # between shares; a smaller one may be significant, but is trivial
 
 
 @dataclass(frozen=True)
-class Estimator:
+class ShareEstimator:
     """Turns counts into shares."""
 
     labels: Sequence[str]
@@ -32,7 +41,7 @@ class Estimator:
     error_scale: float  # how many errors the model makes for each that it expects
 
     @classmethod
-    def of(cls, labels: Sequence[str], total: Counts, fitted: FittedModel) -> "Estimator":
+    def of(cls, labels: Sequence[str], total: Counts, fitted: FittedModel) -> "ShareEstimator":
         """A `plain` model is overconfident, so it is held to its accuracy on left-out examples."""
         if fitted.schema.settings.multi_label:
             return cls(labels, fitted.joint.examples[1:] / fitted.joint.examples[0], 1)
@@ -43,18 +52,16 @@ class Estimator:
         return cls(labels, priors, max(1, known / expected) if expected > _NO_ERRORS else 1)
 
     def shares(self, counts: Counts) -> dict[str, Share]:
-        """Wilson's 95% interval and the model's errors, added in quadrature on each side."""
+        """By label, each with its interval."""
         if not (size := counts.decided):
             return {label: Share(count=0, share=0.0, low=0.0, high=1.0) for label in self.labels}
-        share, pull = counts.by_label / size, _Z**2 / size
-        centre = (share + pull / 2) / (1 + pull)
-        spread = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-        errors = _UNCANCELLED * self.error_scale * counts.errors / size
+        share = counts.by_label / size
+        lowest, highest = wilson_interval(share, size, _Z)
+        errors = _NET_ERRORS * self.error_scale * counts.errors / size
         # Errors pull a share towards the prior, so the truth tends to lie on its far side.
-        lean = (2 * (self.priors - share)).clip(-_MOST_LEAN, _MOST_LEAN)
-        wrong, missed = errors * (1 + lean), errors * (1 - lean)
-        low = (share - np.hypot(share - centre + spread, wrong)).clip(0, 1)
-        high = (share + np.hypot(centre + spread - share, missed)).clip(0, 1)
+        skew = (2 * (self.priors - share)).clip(-_MOST_SKEW, _MOST_SKEW)
+        low = (share - np.hypot(share - lowest, errors * (1 + skew))).clip(0, 1)
+        high = (share + np.hypot(highest - share, errors * (1 - skew))).clip(0, 1)
         rows = np.column_stack([counts.by_label, share, low, high]).tolist()
         return {
             label: Share(count=int(row[0]), share=row[1], low=row[2], high=row[3])
@@ -82,7 +89,9 @@ def critical_z(tests: int) -> float:
     return -NormalDist().inv_cdf(FALSE_ALARM_RATE / 2 / max(tests, 1))
 
 
-def ranked_groups(groups: Mapping[str, Counts], estimator: Estimator, focus: int) -> list[Group]:
+def ranked_groups(
+    groups: Mapping[str, Counts], estimator: ShareEstimator, focus: int
+) -> list[Group]:
     """Highest share of the focus label first, by the posterior mean under a beta prior."""
     hits = np.array([counts.by_label[focus] for counts in groups.values()])
     sizes = np.array([counts.decided for counts in groups.values()])

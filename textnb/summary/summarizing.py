@@ -16,12 +16,12 @@ from textnb.model.model import Model, as_model
 from textnb.model.neutral import NEUTRAL
 from textnb.model.unsure import check_min_confidence
 from textnb.summary import clauses, marks, trends
+from textnb.summary.aggregates import Aggregates
 from textnb.summary.dates import read_days
 from textnb.summary.polarity import Polarity
-from textnb.summary.reading import Reading
 from textnb.summary.result import Concentration, Period, Summary, Theme
 from textnb.summary.sample import Sample
-from textnb.summary.shares import Estimator, ranked_groups
+from textnb.summary.shares import ShareEstimator, ranked_groups
 from textnb.summary.tally import OTHER, Counts, Outcomes
 from textnb.summary.themes import ThemeFinder
 from textnb.tables.header import name_key
@@ -75,45 +75,45 @@ def summarize(
         raise OptionError(f"the model has no label {focus!r}; give --focus one of {listed(labels)}")
     by = list({name_key(name): name for name in ([by] if isinstance(by, str) else by)}.values())
     are_tags = model.schema.settings.multi_label
-    reading = Reading(labels, by, date, source.options.limits, are_tags)
+    aggregates = Aggregates(labels, by, date, source.options.limits, are_tags)
     for predictions in model.predict(source):
         if are_tags:
             outcomes = Outcomes.of_tags(predictions, min_confidence)
         else:
             columns = predictions.columns(min_confidence)
             outcomes = Outcomes.of(labels, columns["prediction"], columns["probabilities"][1])
-        reading.add(predictions, outcomes)
+        aggregates.add(predictions, outcomes)
         coverage.add(predictions)
-    reading.finish()
+    aggregates.finish()
     coverage.report(source.notify)
 
-    total, sample = Counts(reading.total), reading.sampler.sample()
-    estimator = Estimator.of(labels, total, model.fitted)
-    place = _usual_focus(labels, reading.poles, total) if focus is None else labels.index(focus)
-    days = _days(reading, date, source.notify)
-    by_day = reading.days.pooled(days)
+    total, sample = Counts(aggregates.total), aggregates.sampler.sample()
+    estimator = ShareEstimator.of(labels, total, model.fitted)
+    place = _usual_focus(labels, aggregates.poles, total) if focus is None else labels.index(focus)
+    days = _days(aggregates, date, source.notify)
+    by_day = aggregates.days.pooled(days)
     period = (period or trends.choose_period(by_day)) if by_day else None
-    periods = reading.days.pooled(day and trends.period_start(day, str(period)) for day in days)
-    values = _group_values(reading, source.notify)
+    periods = aggregates.days.pooled(day and trends.period_start(day, str(period)) for day in days)
+    values = _group_values(aggregates, source.notify)
     return Summary(
         records=total.records,
         unsure=total.records - total.decided,
         shares=estimator.shares(total),
         groups={
             column: ranked_groups(tally.pooled(values[column]), estimator, place)
-            for name, tally in reading.groups.items()
-            for column in [reading.spellings[name]]
+            for name, tally in aggregates.groups.items()
+            for column in [aggregates.spellings[name]]
         },
         periods=[
             Period(start=str(start), records=counts.records, shares=estimator.shares(counts))
             for start, counts in sorted(periods.items())
         ],
-        themes=_themes(reading, sample, _clause_scorer(model), days, values, top),
+        themes=_themes(aggregates, sample, _clause_scorer(model), days, values, top),
         focus=labels[place],
         period=period,
         undated=total.records - sum(counts.records for counts in by_day.values()),
         changes=trends.find_changes(periods, place),
-        ratings=reading.ratings.result(estimator),
+        ratings=aggregates.ratings.result(estimator),
         sampled=len(sample.texts),
     )
 
@@ -131,11 +131,11 @@ def _usual_focus(labels: Sequence[str], poles: Polarity | None, total: Counts) -
     return int(total.by_label.argmin() if len(labels) == 2 else total.by_label.argmax())
 
 
-def _days(reading: Reading, column: str | None, notify: Notify) -> list[Date | None]:
+def _days(aggregates: Aggregates, column: str | None, notify: Notify) -> list[Date | None]:
     """The date of each row of the tally of days."""
-    texts = reading.days.values
+    texts = aggregates.days.values
     days = read_days(texts, notify)
-    unread = reading.days.pooled(
+    unread = aggregates.days.pooled(
         text if text.strip() and not day else None for text, day in zip(texts, days, strict=True)
     )
     example = next(iter(unread), "").strip()
@@ -150,12 +150,12 @@ def _days(reading: Reading, column: str | None, notify: Notify) -> list[Date | N
     return days
 
 
-def _group_values(reading: Reading, notify: Notify) -> dict[str, list[str]]:
+def _group_values(aggregates: Aggregates, notify: Notify) -> dict[str, list[str]]:
     """By column, the group of each row of its tally. Case and spacing make no new group."""
     values = {}
-    for name, tally in reading.groups.items():
+    for name, tally in aggregates.groups.items():
         first: dict[str, str] = {}
-        column = reading.spellings[name]
+        column = aggregates.spellings[name]
         values[column] = [first.setdefault(name_key(v), v.strip()) for v in tally.values]
         if tally.is_full:
             notify(f"{column} has too many values; the later ones are counted as {OTHER}")
@@ -170,15 +170,15 @@ def _clause_scorer(model: Model) -> Callable[[Sequence[str]], Floats] | None:
 
 
 def _themes(
-    reading: Reading,
+    aggregates: Aggregates,
     sample: Sample,
     score: Callable[[Sequence[str]], Floats] | None,
     days: list[Date | None],
     values: dict[str, list[str]],
     top: int,
 ) -> dict[str, list[Theme]]:
-    themes: dict[str, list[Theme]] = {label: [] for label in reading.labels}
-    if not top or not (parts := clauses.split(sample, reading.poles, score)).texts:
+    themes: dict[str, list[Theme]] = {label: [] for label in aggregates.labels}
+    if not top or not (parts := clauses.split(sample, aggregates.poles, score)).texts:
         return themes
     finder = ThemeFinder(sample, parts)
     ordinals = np.array([day.toordinal() if day else -1 for day in days])[sample.rows[:, 0]]
@@ -186,7 +186,7 @@ def _themes(
     for (column, by_row), rows in zip(values.items(), sample.rows.T[1:], strict=True):
         names, places = np.unique(np.array(by_row, object), return_inverse=True)
         groups[column] = names.tolist(), places[rows]
-    for place, label in enumerate(reading.labels):
+    for place, label in enumerate(aggregates.labels):
         owners = parts.record[parts.has_label[:, place]]  # of the label's clauses
         for found in finder.themes(place, top):
             has_theme = np.zeros(len(owners), np.bool_)

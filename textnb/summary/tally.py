@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from textnb.arrays import Flags, Floats, Indices, run_starts
+from textnb.bayes.joint import positions_in
 from textnb.bayes.tags.scoring import logistic
 from textnb.model.predict import Predictions
 from textnb.model.tags.predict import given_tags
@@ -29,8 +30,7 @@ class Outcomes:
 
         It is taken to be as likely as the model's second choice.
         """
-        predicted = np.array(predictions, object)
-        has_label = predicted[:, None] == np.array(labels, object)
+        has_label = positions_in(labels, predictions)[:, None] == np.arange(len(labels))
         if len(labels) > posterior.shape[1]:
             posterior = np.column_stack([posterior, 1 - posterior.max(axis=1)])
         return cls(has_label, posterior, has_label.any(axis=1))

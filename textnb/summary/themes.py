@@ -14,7 +14,7 @@ import numpy as np
 
 from textnb.arrays import Flags, Floats, Indices, run_starts, sums_at
 from textnb.summary.clauses import Clauses
-from textnb.summary.quotes import Quoter
+from textnb.summary.quotes import QuoteChooser
 from textnb.summary.sample import Sample
 from textnb.summary.words import ACTION, BREAK, CONTENT, NEGATION, Words, read_words
 
@@ -24,7 +24,7 @@ _FEW_RECORDS = 50  # among more, two that share a word are a coincidence
 _LEAST_LIFT = 1.4
 _LEAST_LIFT_OF_NAMES = 5  # the brand itself is no theme, but a courier that is only ever blamed is
 _PAIR_BONUS = 1.3  # two words say more than one
-_AS_TELLING = 0.6  # a word with this much of a pair's worth stands for the pair
+_WORD_FOR_PAIR = 0.6  # a word with this much of a pair's weight stands for the pair
 _CANDIDATES = 40  # for each theme wanted
 _LEAST_NEW = 0.5  # of a theme's clauses, those that no earlier theme has
 _NAMING_SHARE = 0.4  # of a word's records; a phrase that has as many names the theme
@@ -34,7 +34,7 @@ _SPELLINGS_READ = 300
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundTheme:
     phrase: str
     related: list[str]
     quotes: list[str]
@@ -87,16 +87,16 @@ class ThemeFinder:
         is_bare_name = has_name & ~is_plain[ends[0]] & ~is_plain[ends[1]]
         self._is_name = sums_at(self._terms.term, is_bare_name) > np.diff(self._bounds) / 2
 
-    def themes(self, label: int, most: int) -> list[Found]:
+    def themes(self, label: int, most: int) -> list[FoundTheme]:
         """The `most` best, in the order in which they were chosen."""
         if not (is_own := self._clauses.has_label[self._clause, label]).any():
             return []
-        sizes, worth = self._sizes(is_own), self._worth(is_own)
+        sizes, weights = self._sizes(is_own), self._term_weights(is_own)
         owners = len(np.unique(self._record[is_own]))
-        worth[sizes < max(_LEAST_RECORDS + (owners > _FEW_RECORDS), _LEAST_SHARE * owners)] = 0
-        found: dict[int, Found] = {}  # by the term that names it
-        quoter = Quoter(self._sample, self._clauses, self._words, label)
-        for term in self._chosen(is_own, self._sizes(is_own, True) * worth, _CANDIDATES * most):
+        weights[sizes < max(_LEAST_RECORDS + (owners > _FEW_RECORDS), _LEAST_SHARE * owners)] = 0
+        found: dict[int, FoundTheme] = {}  # by the term that names it
+        chooser = QuoteChooser(self._sample, self._clauses, self._words, label)
+        for term in self._chosen(is_own, self._sizes(is_own, True) * weights, _CANDIDATES * most):
             phrases = self._phrases(term, sizes)
             is_dominated = phrases and sizes[phrases[0]] >= _NAMING_SHARE * sizes[term]
             if (name := phrases.pop(0) if is_dominated else term) in found:
@@ -104,8 +104,8 @@ class ThemeFinder:
             places = self._occurrences(term, is_own)
             wordings = [self._occurrences(t, is_own) for t in (name, *phrases[:_RELATED])]
             phrase, *related = map(self._wording, wordings)
-            quotes = quoter.quotes([self._clause[each] for each in (*wordings, places)])
-            found[name] = Found(phrase, related, quotes, np.unique(self._record[places]))
+            quotes = chooser.quotes([self._clause[each] for each in (*wordings, places)])
+            found[name] = FoundTheme(phrase, related, quotes, np.unique(self._record[places]))
             if len(found) == most:
                 break
         return list(found.values())
@@ -117,8 +117,8 @@ class ThemeFinder:
         weights = self._sample.weights[record[once]] if is_weighted else None
         return sums_at(term[once], weights, len(self._is_pair))
 
-    def _worth(self, is_own: Flags) -> Floats:
-        """By term, what each record with it adds to its score: 0 unless it is typical of the label.
+    def _term_weights(self, is_own: Flags) -> Floats:
+        """By term, (1 - 1 / lift)², which each record with it adds to its score; 0 for a low lift.
 
         Lift compares rates for each word, not each record, since complaints run longer than praise.
         """
@@ -126,12 +126,12 @@ class ThemeFinder:
         expected = own * others[~self._is_pair].sum() / max(own[~self._is_pair].sum(), 1)
         lift = (expected + 1.5) / (others + 0.5)  # with nothing to compare to, every lift is 3
         least = np.where(self._is_name, _LEAST_LIFT_OF_NAMES, _LEAST_LIFT)
-        worth = np.where(lift >= least, (1 - 1 / lift) ** 2, 0)
+        weights = np.where(lift >= least, (1 - 1 / lift) ** 2, 0)
         # "flight delayed" and "hour delay" are one theme, since "delay" is as telling as either.
         stems, is_single = self._terms.stems, ~self._is_pair
-        by_stem = sums_at(stems[is_single, 0], worth[is_single], stems.max() + 1)
-        adds_little = by_stem[stems].max(axis=1) >= _AS_TELLING * worth
-        return np.where(is_single, worth, _PAIR_BONUS * worth * ~adds_little)
+        by_stem = sums_at(stems[is_single, 0], weights[is_single], stems.max() + 1)
+        adds_little = by_stem[stems].max(axis=1) >= _WORD_FOR_PAIR * weights
+        return np.where(is_single, weights, _PAIR_BONUS * weights * ~adds_little)
 
     def _occurrences(self, term: int, is_own: Flags) -> Indices:
         start, end = self._bounds[term : term + 2]

@@ -11,8 +11,8 @@ A text's row has these parts, each for every kind of feature:
 
     sums    in each frequency bin, and over the square root of the length: the sums of the ratio
             (less its value for a = 0), max(ratio, 0)**2, precision**2 and recall * max(ratio, 0)
-    pools   log(1 + sum of precision**power / floor). Where a sum grows with each feature, a pool
-            follows the best few: one telling word is enough for a tag, however long the text.
+    pools   log(1 + sum of precision**power / floor), a soft form of max pooling. It follows the
+            best few features, so one telling word is enough for a tag, however long the text.
     known   the number of known features in each bin, scaled as the sums are; and their total
             times the tag's prior log-odds
     name    the share of the features of the tag's own name that the text has, and its square
@@ -101,7 +101,7 @@ def prior_weights(column: Distribution[Any]) -> Floats:
 
 
 class CellEvidence:
-    """Of numbers or categories: how far the cell moves the tag's log-odds, and how far upwards."""
+    """Of numbers or categories: the shift in the tag's log-odds, and its positive part."""
 
     def __init__(
         self, column: Distribution[Any], cells: Any, priors: Priors, held_out: Floats | None
@@ -195,7 +195,7 @@ class TextEvidence:
         return scores
 
     def closeness(self) -> Floats:
-        """[record, tag]: a rough score, by which to find the wrong tags that are worth learning."""
+        """[record, tag]: a cheap score, by which to find the hard negatives among the tags."""
         is_short = self._kinds.take(self._cells.owners) < 2  # words and pairs will do
         cells = _only(self._cells, np.flatnonzero(is_short))
         precision = cells.counts / (self._totals.take(cells.owners) + 2)
@@ -212,9 +212,8 @@ class TextEvidence:
             size, scaled = span.stop - span.start, self._scaled.take(entries)
             places, values = owners * width + self._bins.take(entries), self._values.take(entries)
             for number, term in enumerate(terms):
-                sums[span, :, number] = sums_at(places, term * scaled, size * width).reshape(
-                    size, -1
-                )
+                totals = sums_at(places, term * scaled, size * width)
+                sums[span, :, number] = totals.reshape(size, -1)
             places //= _BINS
             for number, term in enumerate(_pool_terms(terms.precision_squared)):
                 totals = sums_at(places, term * values, size * self._n_kinds)
@@ -250,7 +249,10 @@ class TextEvidence:
         return found
 
     def _entries(self, pairs: Pairs) -> Iterator[tuple[slice, Indices, Indices, _Terms]]:
-        """For each run of pairs, the entries that their tags have met: whose, which, and terms."""
+        """Runs of the pairs, each with the entries that have a count under the pair's tag.
+
+        Gives the run, each such entry's pair within it, the entries, and their terms.
+        """
         known = np.flatnonzero(self._values)
         known = known.take(self.owners.take(known).astype(np.uint16).argsort(kind="stable"))
         sizes = np.bincount(self.owners.take(known), minlength=self._data.records)

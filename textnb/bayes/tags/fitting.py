@@ -21,7 +21,7 @@ from textnb.bayes.weighted import logistic as regression
 _LEAST_RIDGE, _CONTEXT_RIDGE = 3.0, 10.0
 _BIAS_RIDGE, _SLOPE_RIDGE = 4.0, 36.0  # of each tag's own
 _TAG_STEPS = 8
-_FEW_TAGS = 10  # a cutoff from about so few true tags is drawn halfway to even odds
+_FEW_TAGS = 10  # with so few true tags, the cutoff shrinks halfway to 0.5
 
 
 class TagFit(NamedTuple):
@@ -48,7 +48,7 @@ def fit_tags(joint: JointModel, sample: TagSample) -> TagFit:
     # A tag that came with an update was never tried on the older examples, so its pairs mislead.
     wrong = sums_at(tags, importance * ~is_true, len(priors.shares))
     is_tried = wrong >= (1 - priors.shares) * len(sample.keys.draws) / 2
-    biases, slopes = _own_terms(second, tags, is_true, importance, len(wrong)) * is_tried
+    biases, slopes = _platt_scaling(second, tags, is_true, importance, len(wrong)) * is_tried
     # Without its one example, a tag would not have been in the model at all.
     second = np.where(is_true & (priors.examples[1:].take(tags) <= 1), -np.inf, second)
     cutoff = _cutoff(second, is_true, importance)
@@ -65,7 +65,7 @@ def fit_tags(joint: JointModel, sample: TagSample) -> TagFit:
 def _regress(
     rows: regression.Design, offsets: Floats, is_true: Flags, importance: Floats, ridge: float
 ) -> tuple[Floats, Floats]:
-    """The weights, and each pair's score had it been left out of their fit. `rows` are used up."""
+    """Ridge logistic regression: weights, and leave-one-out scores. It overwrites `rows`."""
     if not len(rows):
         return np.zeros(rows.shape[1]), offsets
     signs = np.where(is_true, -1, 1).astype(np.float32)[:, None]  # to the wrong answer's log-odds
@@ -76,10 +76,10 @@ def _regress(
     return weights, (scores * signs)[:, 0]
 
 
-def _own_terms(
+def _platt_scaling(
     scores: Floats, tags: Indices, is_true: Flags, importance: Floats, n_tags: int
 ) -> Floats:
-    """[bias or slope, tag], by damped Newton steps for all tags at once."""
+    """[bias or slope, tag] for each tag's scores, by damped Newton steps for all tags at once."""
     terms, ridges = np.zeros((2, n_tags)), np.array([_BIAS_RIDGE, _SLOPE_RIDGE])
     for _ in range(_TAG_STEPS):
         chances = logistic(scores * (1 + terms[1].take(tags)) + terms[0].take(tags))

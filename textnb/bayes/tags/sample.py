@@ -34,7 +34,7 @@ class TagSample:
         cls, keys: SampleKeys, priors: Priors, evidence: Mapping[str, ColumnEvidence], truth: Flags
     ) -> "TagSample":
         """`truth` is [example, tag]."""
-        pairs, importance = telling_pairs(priors, evidence, truth, keys.draws)
+        pairs, importance = sampled_pairs(priors, evidence, truth, keys.draws)
         rows = np.hstack([column.rows(pairs).clip(-6e4, 6e4) for column in evidence.values()])
         owners, tags = (numbers.astype(np.int32) for numbers in pairs)
         return cls(keys, owners, tags, truth[pairs], importance, rows.astype(np.float16))
@@ -64,7 +64,7 @@ class TagSample:
         return replace(self, **{name: vars(self)[name][is_kept] for name in _PAIR_FIELDS})
 
 
-def telling_pairs(
+def sampled_pairs(
     priors: Priors, evidence: Mapping[str, ColumnEvidence], truth: Flags, draws: Keys
 ) -> tuple[Pairs, NDArray[np.float32]]:
     """The pairs in order of record, and how many each stands for. `draws` are random numbers."""

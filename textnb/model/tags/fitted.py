@@ -135,7 +135,7 @@ def fit(schema: Schema, stats: TrainingStats) -> TagModel:
 
 
 def updated(fitted: FittedModel, stats: TrainingStats, has_forgotten: bool) -> TagModel:
-    """With these statistics for its own. Their reservoir, if any, is of the new examples."""
+    """The model refitted to `stats`, whose reservoir, if any, samples the new examples."""
     assert isinstance(fitted, TagModel)
     _require_tags(stats.joint, "that would leave the model with")
     if fitted.tag_history is None:
@@ -169,7 +169,7 @@ def with_columns(fitted: FittedModel, was: Mapping[str, str]) -> TagModel:
 
 
 def _sample(schema: Schema, stats: TrainingStats) -> TagSample:
-    """Of the reservoir's examples, each with its own counts left out."""
+    """The evidence of the reservoir's examples, each with its own counts left out."""
     [reservoir], labels = stats.reservoirs, stats.joint.labels
     reader = EvidenceReader(schema, stats.joint)
 
@@ -190,7 +190,7 @@ def _sample_for(fitted: TagModel, stats: TrainingStats) -> TagSample:
 def _fitted(
     schema: Schema, stats: TrainingStats, parts: Sequence[TagSample], lost_words: bool
 ) -> TagModel:
-    """Of an example that is in two of the parts, the earlier's evidence is kept."""
+    """The model with weights fitted to the joined samples. A repeat keeps its first evidence."""
     sample = TagSample.joined(parts)
     sample = sample.only(sample.keys.winners(schema.sample_budget(1)))
     weights, micro_f1, precision_at_1 = fit_tags(stats.joint, sample)
@@ -239,9 +239,8 @@ def _pruned(schema: Schema, stats: TrainingStats) -> JointModel:
             columns[name] = column.only(
                 support.is_enough(name, category_digests(column.categories))
             )
-    for name, kept in pruned(
-        JointModel({**totals}), least, schema.settings.max_features
-    ).columns.items():
+    kept_totals = pruned(JointModel({**totals}), least, schema.settings.max_features)
+    for name, kept in kept_totals.columns.items():
         column = columns[name]
         assert isinstance(kept, Counts) and isinstance(column, Counts)
         is_kept = np.isin(column.count_table.cells & ~CLEAR, kept.count_table.cells)
