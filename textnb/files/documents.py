@@ -84,11 +84,16 @@ def zipped_reader(entry: Entry) -> Callable[[Entry], str] | None:
 
 
 def _docx_text(entry: Entry) -> str:
-    from docx import Document
+    """Only the main part is parsed. The styles take far longer, and far more memory."""
+    from docx.opc.constants import RELATIONSHIP_TYPE
+    from docx.oxml import parse_xml
 
-    with _checked_zip(entry) as content:
-        parts = Document(content).element.body.xpath(_WORD_PARTS)
-        return "".join("\n" if part.tag.endswith("}p") else part.text for part in parts).strip()
+    with _checked_zip(entry) as content, zipfile.ZipFile(content) as archive:
+        links = parse_xml(archive.read("_rels/.rels"))
+        main = {link.get("Type"): link.get("Target") for link in links}
+        document = parse_xml(archive.read(main[RELATIONSHIP_TYPE.OFFICE_DOCUMENT].lstrip("/")))
+    parts = document.xpath(_WORD_PARTS)
+    return "".join("\n" if part.tag.endswith("}p") else part.text for part in parts).strip()
 
 
 def _odt_text(entry: Entry) -> str:
