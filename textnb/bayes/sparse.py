@@ -18,6 +18,7 @@ from textnb.parallel import lazy
 
 _SMALL_PRODUCT = 400_000  # multiplications
 _NARROW_TABLE = 4  # columns
+_LONG_ROW = 2000  # labels
 _FULL_ENOUGH = 1 / 12  # a sparse row with this share of its cells is quicker with its zeros
 _CELLS_AT_ONCE = 1 << 17  # they stay in cache
 _PIECE = 1 << 16  # entries
@@ -243,4 +244,15 @@ def cells_of(table: Matrix, rows: Indices, labels: Indices) -> Floats:
     """Single entries of a `label_table`."""
     if isinstance(table, np.ndarray):
         return np.asarray(table.take(rows * table.shape[1] + labels))
-    return np.asarray(table[rows, labels]) if len(rows) else np.empty(0)
+    if not len(rows) or not table.nnz:
+        return np.zeros(len(rows))
+    if table.shape[1] <= _LONG_ROW:
+        return np.asarray(table[rows, labels])
+    # SciPy would scan each row from its start. This is a binary search in all of them at once.
+    places, last = table.indptr.take(rows) - 1, table.indptr.take(rows + 1) - 1
+    first = places + 1
+    for power in reversed(range(table.shape[1].bit_length())):
+        ahead = np.minimum(places + (1 << power), last)
+        places = np.where(table.indices.take(ahead) <= labels, ahead, places)
+    is_there = (places >= first) & (table.indices.take(places) == labels)
+    return np.where(is_there, table.data.take(places), 0)

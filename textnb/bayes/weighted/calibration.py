@@ -24,6 +24,7 @@ from textnb.arrays import Flags, Floats, Indices, Keys
 from textnb.bayes.distribution import ColumnWeights, Table
 from textnb.bayes.joint import JointModel, Weights
 from textnb.bayes.moments import ratio
+from textnb.bayes.sparse import MAX_LABELS
 from textnb.bayes.weighted import logistic
 
 NEGATIVES = 7  # the wrong labels kept for each example
@@ -223,7 +224,19 @@ def draw_negatives(scores: Floats, wrong_labels: int, draws: Keys) -> tuple[Indi
     """
     firsts, sizes = _strata(wrong_labels)
     ranks = firsts + (draws % np.uint64(1 << 30)).astype(np.intp)[:, None] % sizes
-    return np.take_along_axis(np.argsort(-scores, axis=1, kind="stable"), ranks, axis=1), sizes
+    return np.take_along_axis(_ranking(scores), ranks, axis=1), sizes
+
+
+def _ranking(scores: Floats) -> Indices:
+    """`np.argsort(-scores, kind="stable")`, which would be most of the work with many labels.
+
+    Each score carries its label in its last bits, so the far quicker plain sort can do it.
+    """
+    bits = (0.0 - scores.astype(np.float64)).view(np.int64)
+    keys = (bits ^ (bits >> 63 & np.iinfo(np.int64).max)) & -MAX_LABELS  # in the floats' order
+    keys |= np.arange(scores.shape[1])
+    keys.sort()
+    return keys & (MAX_LABELS - 1)
 
 
 def margins_of(

@@ -40,7 +40,7 @@ from textnb.bayes.weighted.calibration import (
 
 _RECORDS, _FEATURES = 1500, 1_500_000  # to simulate at most, in all
 _LEAST_RECORDS = 4  # of a label
-_BLOCK_SCORES = 300_000  # records times labels, scored at a time
+_BLOCK_SCORES = 2_000_000  # records times labels, scored at a time
 _OUTGROWN = 3  # a margin is outdated once one of its labels has grown this much faster
 _LEAST_CORRELATION = 0.25  # of a row's margins
 TEXT_SPREAD = 2.0  # what `_excess_spread` is for most texts, and its cap
