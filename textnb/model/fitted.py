@@ -186,6 +186,10 @@ def update(
     limits: Limits = DEFAULT_LIMITS,
 ) -> FittedModel:
     """After learning some examples and forgetting others, which it must have learned."""
+    if fitted.pool:
+        from textnb.model import pooled
+
+        return pooled.updated(fitted, added, removed, limits)
     schema = fitted.schema
     stats = fitted.stats.merge([added], schema, limits) if added else fitted.stats
     if removed:

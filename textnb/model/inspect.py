@@ -41,7 +41,7 @@ def describe(fitted: FittedModel, top: int) -> dict[str, Any]:
     joint, schema = fitted.joint, fitted.schema
     counts = [int(n) if n.is_integer() else n for n in real_examples(fitted).round(9).tolist()]
     facts = {
-        "format_version": format_of(encode(fitted, [])),
+        "format_version": format_of(encode(fitted, None)),
         "labels": list(joint.labels),
         "examples": dict(zip(joint.labels, counts, strict=True)),
         "features": sum(column.size for column in joint.columns.values()),

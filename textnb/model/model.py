@@ -17,13 +17,13 @@ from textnb.inputs.source import Data, ExampleOptions, RecordOptions, Source
 from textnb.model import file
 from textnb.model.counting import TrainingStats, count
 from textnb.model.examples import Changes, as_learned, not_yet_learned, read_examples
-from textnb.model.fitted import FittedModel, fit
+from textnb.model.fitted import FittedModel, fit, update
 from textnb.model.keywords import KeywordsGiven
 from textnb.model.language_updates import learn_by_language, merge_by_language
 from textnb.model.languages import with_language
 from textnb.model.learned_mail import may_hold_format1_mail
 from textnb.model.neutral import with_neutral
-from textnb.model.pooled import real_examples, update
+from textnb.model.pooled import real_examples
 from textnb.model.predict import Prediction, Predictions, predict
 from textnb.model.schema import Schema
 from textnb.model.settings import TrainingOptions, split_options

@@ -35,11 +35,10 @@ from textnb.bayes.weighted.pooled import (
     PoolFacts,
 )
 from textnb.bayes.weighted.text import WeightedText
-from textnb.limits import DEFAULT_LIMITS, Limits
-from textnb.model import fitted as plain
+from textnb.limits import Limits
 from textnb.model.counting import Reservoir, TrainingStats
 from textnb.model.cutoffs import CutoffStats
-from textnb.model.fitted import FittedModel
+from textnb.model.fitted import FittedModel, update
 from textnb.model.spam.cutoffs import slipped_spam
 from textnb.model.spam.stacking import rescaled
 
@@ -131,22 +130,19 @@ def stack(supervised: FittedModel, extras: Extras, facts: PoolFacts) -> FittedMo
     )
 
 
-def update(
-    fitted: FittedModel,
-    added: TrainingStats | None,
-    removed: TrainingStats | None,
-    limits: Limits = DEFAULT_LIMITS,
+def updated(
+    fitted: FittedModel, added: TrainingStats | None, removed: TrainingStats | None, limits: Limits
 ) -> FittedModel:
-    """As `fitted.update`, for any model. The pool's scores stay as they are."""
-    if (facts := fitted.pool) is None:
-        return plain.update(fitted, added, removed, limits)
+    """What `update` does for a model with a pool or keywords, whose scores stay as they are."""
+    facts = fitted.pool
+    assert facts is not None
     joint = fitted.joint
     pooled = {name: c for name, c in joint.columns.items() if isinstance(c, PooledText)}
     columns = joint.columns | {name: WeightedText(**_counts(joint, name)) for name in pooled}
     supervised = replace(
         fitted, joint=replace(joint, columns=columns), weights=facts.weights, pool=None
     )
-    supervised = plain.update(supervised, added, removed, limits)
+    supervised = update(supervised, added, removed, limits)
     labels = supervised.joint.labels
     old = positions_in(joint.labels, labels)
     extras = {name: tuple(e.relabelled(old) for e in c.extras) for name, c in pooled.items()}
