@@ -23,7 +23,7 @@ def trained(cli):
 
 
 def test_two_commands_sort_an_export(cli, trained):
-    assert "60 left-out ham can vouch for 4.87%" in trained.out
+    assert "60 test messages can confirm is 4.87%" in trained.out
     assert "Sorted 2 messages" in cli("filter new.mbox -m mail.tnb -o sorted/").err
     assert read_mbox("sorted/spam.mbox") == [SPAM]
     cli("filter new.mbox -m mail.tnb -o sorted/", status=1)

@@ -111,9 +111,9 @@ def _of_labels(facts: dict[str, Any]) -> list[str]:
         lines.append(f"Always guessing the commonest label scores {share:.1%} ({commonest})")
     if facts["is_mail"] and (verdicts := facts["verdicts"]):
         lines.append(
-            f"Spam cutoff set for {verdicts['max_false_positive_rate'] * 100:.3g}% of ham marked "
-            f"spam; {number(verdicts['left_out_ham'])} left-out ham can vouch for "
-            f"{verdicts['supported_false_positive_rate'] * 100:.3g}%"
+            f"The cutoff aims at {verdicts['max_false_positive_rate'] * 100:.3g}% of ham marked "
+            f"spam; the lowest rate that {number(verdicts['left_out_ham'])} test messages can "
+            f"confirm is {verdicts['supported_false_positive_rate'] * 100:.3g}%"
         )
     return lines
 

@@ -142,7 +142,8 @@ class Labeller:
             "--map drops every label; keep at least two"
             if self.dropped
             else "no record has a label; give LABEL=PATH, a folder with a subfolder for each "
-            "label, or a table with a label column"
+            "label, or a table with a label column. For mail, that is ham=PATH spam=PATH; texts "
+            "with no labels go after train's --unlabelled"
         )
         raise TextnbError(f"{self._latest_origin or 'the input'}: {problem}")
 

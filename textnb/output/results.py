@@ -22,7 +22,7 @@ _EXTENSIONS = {f".{name}": name for name in FORMATS if name != "table"} | {
 # Programs trust these names, so text in another format under one of them would mislead.
 _UNWRITTEN = dict.fromkeys([".xls", ".xlsb", ".xlsm", ".ods"], "name it .xlsx for a workbook")
 _UNWRITTEN |= dict.fromkeys(
-    [".html", ".htm"], "name it .csv or .xlsx, or use `textnb evaluate --report` for a page"
+    [".html", ".htm"], "name it .csv or .xlsx, or use --report of summarize or evaluate for a page"
 )
 
 
