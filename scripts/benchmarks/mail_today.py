@@ -21,7 +21,7 @@ from textnb.evaluation.metrics import MailFigures
 from textnb.mail.view import view_of
 
 Mail = list[Message]
-LEARNED_SPAM, FEW_SPAM, WEEKS, SEEDS = 200, 36, 6, 3
+LEARNED_SPAM, FEW_SPAM, SLIPPED, WEEKS, SEEDS = 200, 36, 12, 6, 3
 
 
 class Trial(NamedTuple):
@@ -84,6 +84,12 @@ def cases() -> Iterator[tuple[str, list[Trial]]]:
     yield "A household's own mail; its other senders", household
     for count in 0, FEW_SPAM:
         yield f"The same, with {count} spam", [t._replace(spam=t.spam[:count]) for t in household]
+    others = shuffled("modern-spam-scams")[:95] + shuffled("modern-spam-cwl")[:95]
+    posts = shuffled("modern-ham-lists")[:150]
+    yield (
+        f"The same with list posts, {SLIPPED} of its spam in the inbox, and other spam in Junk",
+        [t._replace(ham=posts + t.ham + t.spam[:SLIPPED], spam=others) for t in household],
+    )
 
 
 def _rulings(trial: Trial) -> tuple[list[Ruling], list[Ruling]]:

@@ -140,6 +140,20 @@ def test_spam_in_the_inbox_is_reported_and_surfaced_and_leaves_the_catch(export,
     assert judge(model, *new)[0].count("spam") >= 0.85 * caught > 30
 
 
+def test_spam_of_a_kind_that_only_reached_the_inbox_is_surfaced(export, shared, tmp_path):
+    ham = corpus(shared, "modern-ham-lists")[:150] + corpus(shared, "household-ham")
+    junk = corpus(shared, "modern-spam-scams")[:95] + corpus(shared, "modern-spam-cwl")[:95]
+    slipped = corpus(shared, "household-spam")[:12]
+    model = textnb.train(export(ham + slipped, junk))
+    assert sort_mail(export(slipped, ()), tmp_path / "spam", model)["unsure"] >= 6
+    assert sort_mail(export(ham, ()), tmp_path / "ham", model)["ham"] == len(ham)
+
+
+def test_the_built_in_model_loses_its_say_where_it_misjudges_much_good_mail(export, judge):
+    model = textnb.train(export(HAM + letters("ham", 60, words=LOTTERY.split())))
+    assert judge(model, letter("ham", words=LOTTERY.split()))[0] == ["ham"]
+
+
 def sent_to(address):
     return f"From: me@example.org\nTo: {address}, me@example.org\nSubject: hi\n\nhi\n".encode()
 

@@ -22,6 +22,7 @@ _LOWEST_CUTOFF, _HIGHEST_LEAST = 4.2, 9.0  # the first is about the built-in mod
 _ENOUGH_HAM, _MOST_RISE = 200, 2.0  # with less ham, the lowest cutoff rises
 _BUILT_IN_HAM = 300  # about as much stands behind the built-in cutoff
 _SURELY_SPAM, _LEAST_SLIPPED = 6.0, 3.0  # log-odds
+_MOST_SUSPECTS = 0.1  # of the ham; more show that the built-in model misjudges this mailbox
 _HAM_CALLED_UNSURE = 0.04
 # The share of spam to leave under the cutoff, where the ham's tail alone would put that at each of
 # these scores. Ham that is far from all spam says little of the receipts and offers yet to come.
@@ -69,3 +70,13 @@ def slipped_spam(odds: Floats, is_spam: Flags) -> Flags:
             wrong_label = (ham > bar).sum() / max((spam > bar).sum(), 1)
             bar = min(max(-math.log(wrong_label), _LEAST_SLIPPED), bar)
     return ~is_spam & (odds > bar)
+
+
+def suspected_spam(built_in_odds: Floats, is_spam: Flags) -> Flags:
+    """Which examples labelled ham the built-in model alone takes for spam.
+
+    Spam of a kind that only ever reached the inbox looks like ham to a filter's own counts, so
+    `slipped_spam` misses it. Fitted as ham, it would teach the filter to ignore the built-in model.
+    """
+    is_suspect = ~is_spam & (built_in_odds > _LEAST_SLIPPED)
+    return is_suspect & (is_suspect.sum() <= _MOST_SUSPECTS * (~is_spam).sum())

@@ -19,7 +19,7 @@ from textnb.bayes.weighted import logistic
 from textnb.bayes.weighted.calibration import CalibrationSet, fit_weights, flat_prior_weights
 from textnb.model.cutoffs import left_out_odds, spam_place
 from textnb.model.methods import Fit
-from textnb.model.spam.cutoffs import slipped_spam
+from textnb.model.spam.cutoffs import slipped_spam, suspected_spam
 from textnb.model.spam.knowledge import MailKnowledge
 
 _ROUNDS = 3
@@ -49,14 +49,16 @@ def stacked(
         replace(sample, scores=sample.margins @ flat_prior_weights(joint)), spam
     )
     unfitted *= min(_largest_scale(unfitted, is_spam), 1) * _own_share(*counts)
-    is_slipped = slipped_spam(_PRIOR_SHARE * (unfitted + evidence.sum(axis=1)), is_spam)
+    is_suspect = suspected_spam(evidence.sum(axis=1), is_spam)
+    unfitted_odds = _PRIOR_SHARE * (unfitted + evidence.sum(axis=1))
+    is_slipped = slipped_spam(unfitted_odds, is_spam) | is_suspect
     for _ in range(_ROUNDS):
         # A model size of 0 gives an example no weight in the fit.
         sizes = sample.model_sizes * ~is_slipped
         weights, scored = fit_weights(joint, replace(sample, model_sizes=sizes))
         inputs = np.column_stack([left_out_odds(scored, spam), evidence, np.ones(len(evidence))])
         coefficients = _coefficients(inputs[~is_slipped], is_spam[~is_slipped], *counts)
-        before, is_slipped = is_slipped, slipped_spam(inputs @ coefficients, is_spam)
+        before, is_slipped = is_slipped, slipped_spam(inputs @ coefficients, is_spam) | is_suspect
         if (is_slipped == before).all():
             break
     scale, added = coefficients[0], inputs[:, 1:] @ coefficients[1:]
