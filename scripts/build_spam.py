@@ -40,7 +40,8 @@ from textnb.bayes.count_table import CountTable, labels_of
 from textnb.bayes.counts import Counts
 from textnb.bayes.joint import JointModel, positions_in
 from textnb.bayes.pruning import pruned
-from textnb.bayes.weighted.calibration import CalibrationSet, SampleKeys, fit_weights, left_out
+from textnb.bayes.weighted.calibration import CalibrationSet, SampleKeys, left_out
+from textnb.bayes.weighted.fitting import fit_weights
 from textnb.evaluation.metrics import MailFigures
 from textnb.mail.facts import SENTENCES, read_facts
 from textnb.model.counting import TrainingStats, count

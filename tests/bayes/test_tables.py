@@ -13,7 +13,8 @@ from textnb.bayes.distribution import ColumnWeights, Targets
 from textnb.bayes.gaussian import Gaussian
 from textnb.bayes.joint import JointModel, posterior
 from textnb.bayes.radius import RadiusNeighbours
-from textnb.bayes.weighted.calibration import SampleKeys, fit_weights, left_out
+from textnb.bayes.weighted.calibration import SampleKeys, left_out
+from textnb.bayes.weighted.fitting import fit_weights
 from textnb.bayes.weighted.numeric import RunningCounts
 from textnb.errors import TextnbError
 

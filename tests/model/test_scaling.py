@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss
 
 import textnb
-from textnb.bayes.weighted.calibration import fit_weights
+from textnb.bayes.weighted.fitting import fit_weights
 
 GRADES = ("1", "2", "3", "4", "5")
 WORDS = np.array([md5(b"%d" % number).hexdigest()[:6] for number in range(2000)])

@@ -8,7 +8,8 @@ import numpy as np
 from textnb.bayes.counts import Bernoulli, Complement, Counts, Multinomial
 from textnb.bayes.joint import JointModel, Weights
 from textnb.bayes.nbsvm import NBSVMText, fit_nbsvm
-from textnb.bayes.weighted.calibration import CalibrationSet, fit_weights, is_bulky, rounded
+from textnb.bayes.weighted.calibration import CalibrationSet, is_bulky, rounded
+from textnb.bayes.weighted.fitting import fit_weights
 from textnb.bayes.weighted.scaling import can_scale, matrix_scaled
 from textnb.bayes.weighted.text import WeightedText
 

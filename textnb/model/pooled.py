@@ -19,12 +19,8 @@ from textnb.arrays import Floats, Indices
 from textnb.batch import blocks
 from textnb.bayes.distribution import take_labels
 from textnb.bayes.joint import JointModel, log_odds, positions_in
-from textnb.bayes.weighted.calibration import (
-    CalibrationSet,
-    SampleKeys,
-    fit_weights,
-    reweighted_accuracy,
-)
+from textnb.bayes.weighted.calibration import CalibrationSet, SampleKeys, reweighted_accuracy
+from textnb.bayes.weighted.fitting import fit_weights
 from textnb.bayes.weighted.pooled import (
     EXAMPLES,
     KEYWORDS,

@@ -15,7 +15,7 @@ for record r and label y. The posterior is the softmax of the scores. Training h
    with its own counts subtracted. That is leave-one-out evidence at no cost of retraining
    (`calibration.left_out`).
 3. Fit `shared`, `by_label` and `bias` to that evidence by softmax regression, with a ridge that
-   pulls them towards prior weights (`calibration.fit_weights`, `logistic`).
+   pulls them towards prior weights (`fitting`, `logistic`).
 4. For text under three to eight labels, fit a matrix that multiplies the scores (`scaling`).
 
 To classify text, the weights are folded into one number for each feature and label (`score_table`).

@@ -16,7 +16,8 @@ import numpy as np
 from textnb.arrays import Floats
 from textnb.bayes.joint import JointModel, Weights
 from textnb.bayes.weighted import logistic
-from textnb.bayes.weighted.calibration import DIGITS, CalibrationSet
+from textnb.bayes.weighted.calibration import CalibrationSet
+from textnb.bayes.weighted.fitting import DIGITS
 
 
 def can_scale(joint: JointModel, sample: CalibrationSet) -> bool:

@@ -16,7 +16,8 @@ import numpy as np
 from textnb.arrays import Flags, Floats
 from textnb.bayes.joint import JointModel, Weights
 from textnb.bayes.weighted import logistic
-from textnb.bayes.weighted.calibration import CalibrationSet, fit_weights, flat_prior_weights
+from textnb.bayes.weighted.calibration import CalibrationSet, flat_prior_weights
+from textnb.bayes.weighted.fitting import fit_weights
 from textnb.model.cutoffs import left_out_odds, spam_place
 from textnb.model.methods import Fit
 from textnb.model.spam.cutoffs import slipped_spam, suspected_spam
