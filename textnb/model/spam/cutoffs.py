@@ -79,4 +79,5 @@ def suspected_spam(built_in_odds: Floats, is_spam: Flags) -> Flags:
     `slipped_spam` misses it. Fitted as ham, it would teach the filter to ignore the built-in model.
     """
     is_suspect = ~is_spam & (built_in_odds > _LEAST_SLIPPED)
-    return is_suspect & (is_suspect.sum() <= _MOST_SUSPECTS * (~is_spam).sum())
+    is_suspect &= is_suspect.sum() <= _MOST_SUSPECTS * (~is_spam).sum()
+    return is_suspect
