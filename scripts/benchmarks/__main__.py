@@ -15,6 +15,7 @@ BENCHMARKS = (
     "sizes",
     "features",
     "memory",
+    "model_sizes",
     "mail",
     "disguises",
     "estimators",
@@ -43,7 +44,7 @@ def main() -> None:
         chosen.append((name, module, parts))
     print(hardware())
     for name, module, parts in chosen:
-        print(f"\n## {name.capitalize()}", flush=True)
+        print(f"\n## {name.replace('_', ' ').capitalize()}", flush=True)
         module.main(*parts)
 
 
