@@ -15,10 +15,10 @@ GRADES = ("1", "2", "3", "4", "5")
 WORDS = np.array([md5(b"%d" % number).hexdigest()[:6] for number in range(2000)])
 
 
-def graded(count, seed, grades=GRADES):
+def graded(count, seed, grades=GRADES, shares=None):
     """Texts whose share of praise rises with the grade: no word belongs to a middle grade."""
     random = np.random.default_rng(seed)
-    levels = random.integers(len(grades), size=count)
+    levels = random.choice(len(grades), count, p=shares)
     is_praise = random.random((count, 14)) < (levels[:, None] + 0.5) / len(grades)
     numbers = random.integers(1000, size=(count, 14)) + 1000 * is_praise
     return [" ".join(row) for row in WORDS[numbers]], [grades[level] for level in levels]
@@ -89,3 +89,16 @@ def test_a_pruned_model_keeps_it_while_it_learns():
     assert_allclose(np.delete(np.delete(mixing(model), new, 0), new, 1), before)
     assert mixing(model)[new].tolist() == mixing(model)[:, new].tolist() == [0, 0, 1, 0, 0, 0]
     assert model.classify("parcel late")[0]["prediction"] == "25"
+
+
+@pytest.mark.parametrize(("grade", "count"), [("2", 1000), ("5", 4000)])
+def test_a_pruned_model_is_no_worse_for_more_examples_of_one_label(grade, count):
+    """Its matrix stays, so the label's own weight must be fitted to the mixed scores."""
+    shares = [0.1, 0.02, 0.08, 0.2, 0.6]
+    model = textnb.train(*graded(4000, 0, shares=shares), min_count=2)
+    texts, labels = graded(2000, 1, shares=shares)
+    before = log_loss(labels, probabilities(model, texts))
+    later = zip(*graded(count, 2, shares=shares), strict=True)
+    more = [text for text, label in later if label == grade]
+    model.learn(more, [grade] * len(more))
+    assert log_loss(labels, probabilities(model, texts)) < 1.15 * before

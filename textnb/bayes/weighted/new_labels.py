@@ -50,14 +50,28 @@ def extended(
     if floor := max((c.floor for c in old.columns.values() if isinstance(c, Counts)), default=0):
         new = pruned(new, floor)
     new = _with_old_smoothing(old, new)
-    weights = replace(weights, bias=np.where(is_new & (before < least), 0, weights.bias))
+    # A bias that was fitted with the matrix scaling balances the other labels' scores, so it stays.
+    is_free = is_new & ~_is_mixed(weights)
+    weights = replace(weights, bias=np.where(is_free & (before < least), 0, weights.bias))
     blocks = Simulated.blocks(new, np.ones(len(before))) if is_new.sum() <= _MOST_BIASES else ()
     if parts := [block.calibration_set(new, weighted=True) for block in blocks]:
         rows = CalibrationSet.joined(parts)
         shifts = _shifts(weights, is_new, rows, fresh(new) if fresh else None)
         weights = _shifted(weights, shifts * np.where(new.examples < least, _CAUTION, 1))
-    bias = weights.bias + is_new * np.log(np.maximum(least / new.examples, 1))
+    bias = weights.bias + is_free * np.log(np.maximum(least / new.examples, 1))
     return new, replace(weights, bias=bias.round(4))
+
+
+def _mixing(weights: Weights) -> Floats | None:
+    """The matrix scaling, which is the same for all columns."""
+    return next(iter(weights.columns.values())).mixing
+
+
+def _is_mixed(weights: Weights) -> Flags:
+    """[label]: whether matrix scaling changes its score."""
+    if (mixing := _mixing(weights)) is None:
+        return np.zeros(len(weights.bias), np.bool_)
+    return np.asarray((mixing != np.eye(len(mixing))).any(axis=0))
 
 
 def _with_old_smoothing(old: JointModel, new: JointModel) -> JointModel:
@@ -100,18 +114,31 @@ def _shifts(
         rows = CalibrationSet.joined([rows.only(is_kept), fresh])
         scores = np.concatenate([scores[is_kept], fresh.margins @ shared])
     slopes = by_label[rows.negatives] - by_label[rows.labels, None]
-    scores += np.vecdot(slopes, rows.bias_features[:, None]) + np.log(rows.stratum_sizes)
+    scores += np.vecdot(slopes, rows.bias_features[:, None])
     counts = np.bincount(rows.labels)[rows.labels]
     basis = (np.arange(n_labels)[:, None] == is_new.nonzero()[0]).astype(np.float32)
+    effects = basis  # [label, new label]: of a shift on the scores
+    if (mixing := _mixing(weights)) is not None:
+        scores, effects = _mixed(rows, scores, mixing), mixing[is_new].T.astype(np.float32)
     lengths = rows.bias_features.sum(axis=1) if by_label.size else np.ones(len(counts), np.float32)
     problem = logistic.Problem(
-        (basis[rows.negatives] - basis[rows.labels, None]) * lengths[:, None, None],
-        scores + rows.differences(weights.bias),
+        (effects[rows.negatives] - effects[rows.labels, None]) * lengths[:, None, None],
+        scores + np.log(rows.stratum_sizes) + rows.differences(weights.bias),
         counts.min() / counts,
         np.ones(basis.shape[1]),
     )
     shifts: Floats = basis @ logistic.fit(problem)[0]
     return shifts
+
+
+def _mixed(rows: CalibrationSet, margins: Floats, mixing: Floats) -> Floats:
+    """[row, negative] margins after matrix scaling. An undrawn label counts as the least."""
+    scores = np.tile(margins.min(axis=1, keepdims=True), len(mixing))
+    np.put_along_axis(scores, rows.negatives, margins, axis=1)
+    np.put_along_axis(scores, rows.labels[:, None], 0, axis=1)
+    labels = np.column_stack([rows.labels, rows.negatives])
+    among: Floats = np.take_along_axis(scores @ mixing, labels, axis=1)
+    return among[:, 1:] - among[:, :1]
 
 
 def _shifted(weights: Weights, shifts: Floats) -> Weights:
