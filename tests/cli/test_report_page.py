@@ -180,3 +180,13 @@ def test_of_many_labels_the_most_confident_mistakes_come_first(cli, reviews, tab
     wrong = [p for p in tested if p["prediction"] != p["true_label"]]
     worst = sorted(wrong, key=lambda p: -p["confidence"])[:20]
     assert texts(read(), ".source") == [p["source"] for p in worst]
+
+
+@pytest.mark.parametrize("names", [("t37", "t38", "t39"), ("t0", "t1", "never learned")])
+def test_curves_are_for_the_tested_labels_however_rare_in_training(cli, table, names):
+    table("train.csv", [(f"t{n}", f"word{n} x{copy}") for n in range(40) for copy in range(43 - n)])
+    table("test.csv", [(name, f"word{name[1:]}") for name in names])
+    cli("train train.csv -o m.tnb")
+    cli("evaluate test.csv -m m.tnb --report r.html")
+    areas = dict(zip(texts(read(), "#roc bdi"), texts(read(), "#roc small"), strict=True))
+    assert areas == {name: "area 0.500" if " " in name else "area 1.000" for name in names}

@@ -10,7 +10,7 @@ from textnb.arrays import Flags, Floats, Indices
 from textnb.bayes.joint import log_odds, log_sum_exp, positions_in, posterior
 from textnb.model.unsure import Scored, is_unsure
 
-_CURVE_LABELS = 24
+CURVES = 6  # the labels that a page draws curves for
 
 
 class Answers(NamedTuple):
@@ -57,6 +57,9 @@ def label_scores(scores: Floats, places: Indices) -> Floats:
     return np.where(places < 0, -np.inf, scores[:, places])
 
 
-def commonest_labels(labels: Sequence[str], examples: Floats | Indices) -> tuple[str, ...]:
-    """Those for which a page may draw curves, given each label's number of examples."""
-    return tuple(labels[place] for place in np.argsort(-examples, kind="stable")[:_CURVE_LABELS])
+def commonest_labels(
+    labels: Sequence[str], examples: Floats | Indices, most: int = CURVES
+) -> tuple[str, ...]:
+    """At most so many of those that have any examples, given each label's number."""
+    order = np.argsort(-examples, kind="stable")[:most]
+    return tuple(labels[place] for place in order if examples[place])

@@ -26,10 +26,12 @@ from textnb.model.model import as_model
 from textnb.model.predict import result_columns
 from textnb.model.schema import Schema
 from textnb.model.settings import Settings, TrainingOptions, split_options
-from textnb.model.unsure import Scored, check_min_confidence
+from textnb.model.unsure import Scored, check_min_confidence, scored
 from textnb.tables.infer import listed
 
 _FOLDS = 5
+# The input's commonest labels are known only at its end, so a page keeps the scores of the model's.
+_GUESSED_LABELS = 24
 _RATE = "max_false_positive_rate"  # the one setting that a finished model can take
 
 
@@ -124,7 +126,7 @@ def _of_model(
     fitted: FittedModel, source: Source, min_confidence: float, keep: bool, write: Write | None
 ) -> Evaluation:
     known = fitted.labels
-    curve_labels = commonest_labels(known, fitted.joint.examples) if keep else ()
+    curve_labels = commonest_labels(known, fitted.joint.examples, _GUESSED_LABELS) if keep else ()
     truth: list[str] = []
     sources: list[str] = []
     parts, records, verdicts = [], [], Verdicts()
@@ -144,9 +146,13 @@ def _of_model(
             f"the model has no label {listed(unknown)}, so those examples count as errors; "
             f"--map can rename them to {listed(known)}"
         )
+    places = positions_in(labels, truth)
+    if keep and {*(wanted := commonest_labels(labels, np.bincount(places)))} - {*curve_labels}:
+        curve_labels = wanted
+        parts = [Answers.of(known, scored(fitted, part), part.labels, wanted) for part in records]
     return Evaluation(
         labels,
-        positions_in(labels, truth),
+        places,
         Answers.joined(parts),
         sources,
         split={},

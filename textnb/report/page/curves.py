@@ -7,10 +7,10 @@ import numpy as np
 from textnb.arrays import Flags, Floats, Indices
 from textnb.bayes.joint import log_odds
 from textnb.evaluation import Evaluation
+from textnb.evaluation.answers import CURVES
 from textnb.evaluation.figures import telling_labels
 from textnb.evaluation.metrics import confidence_bins, roc_auc
 
-_SHOWN_LABELS = 6
 _RESOLUTION = 500  # steps along an axis; finer detail would only make the page larger
 
 
@@ -27,8 +27,7 @@ class Curves:
 
 def curves(result: Evaluation) -> list[Curves]:
     """For the commonest labels; of two, for the one that is usually sought, or else the rarer."""
-    places = [n for n in telling_labels(result) if result.labels[n] in result.curve_labels]
-    return [_against_rest(result, place) for place in sorted(places[:_SHOWN_LABELS])]
+    return [_against_rest(result, place) for place in sorted(telling_labels(result)[:CURVES])]
 
 
 def reliability(result: Evaluation) -> list[tuple[float, float, int]]:
