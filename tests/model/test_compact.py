@@ -61,7 +61,8 @@ def test_an_array_comes_back_as_it_was(array):
 
 
 @pytest.mark.parametrize(
-    "edit", [{"dtype": "|O"}, {"shape": (0,)}, {"shape": (1 << 40,)}, {"zlib": b"nonsense"}]
+    "edit",
+    [{"dtype": "|O"}, {"zlib": b"nonsense"}, *({"shape": (n,)} for n in (0, 99, 101, 1 << 40))],
 )
 def test_a_damaged_array_is_refused(edit):
     with pytest.raises(ValueError, match="array"):

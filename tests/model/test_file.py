@@ -2,6 +2,7 @@ import json
 import os
 import struct
 import zlib
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -96,6 +97,20 @@ def test_a_bad_file_is_refused_in_one_line(saved, damage, cause):
     with pytest.raises(textnb.TextnbError, match=cause) as refusal:
         textnb.load(saved)
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("edit", [{"shape": [7, 7, 168]}, {"dtype": 3}, {"zlib": None}])
+def test_damage_in_a_compressed_calibration_set_is_refused_when_it_is_needed(saved, edit):
+    def damage(header):
+        [sample] = (found for found, key in places(header) if key == "margins")
+        sample["margins"]["Deflated"].update(edit)
+
+    compact = Path(__file__).parent / "released/3-compact.tnb"
+    saved.write_bytes(rewritten(compact.read_bytes(), damage))
+    model = textnb.load(saved)
+    assert model.inspect() == textnb.load(compact).inspect()
+    with pytest.raises(textnb.TextnbError, match=r"m\.tnb: the model is damaged"):
+        model.learn(["ash elm"], ["ash"])
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # edited counts can be nonsense

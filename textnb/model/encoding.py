@@ -64,10 +64,6 @@ def _schema(settings: Settings, layout: Layout, is_mail: bool, **added: Any) -> 
     return Schema(settings, layout, MailPreset() if is_mail else Preset(), **added)
 
 
-def _history(calibration_set: Any, **rest: Any) -> TrainingHistory:
-    return TrainingHistory(sample=calibration_set, **rest)
-
-
 def _languages(loaded: dict[str, FittedModel], **rest: Any) -> Languages:
     return Languages(others=loaded, **rest)
 
@@ -113,14 +109,7 @@ _TYPES = (
     _stored("Neighbourhood", RadiusNeighbours, "radius alpha points labels counts n_labels"),
     _stored("Weights", Weights, "bias columns"),
     _stored("Trust", ColumnWeights, "shared by_label mixing"),
-    _stored(
-        "History",
-        TrainingHistory,
-        "ledger sample is_compact",
-        _history,
-        ledger="example_index",
-        sample="calibration_set",
-    ),
+    _stored("History", TrainingHistory, "ledger sample is_compact", ledger="example_index"),
     _stored("Ledger", ExampleIndex, "labels tally", tally="count_table"),
     _stored(
         "Sample",
@@ -194,6 +183,8 @@ def encode(value: Any, arrays: list[NDArray[Any]] | None, deflates: bool = False
         for key, field in fields.items():
             fields[key] = encode(field, arrays, deflates or _is_put_off(key, fields))
         return {stored.tag: fields}
+    if callable(value):  # a calibration set that is still compressed
+        return None if arrays is None else encode(value(), arrays, deflates)
     if isinstance(value, bytes):
         return {"bytes": encode(np.frombuffer(value, np.uint8), arrays, deflates)}
     if isinstance(value, np.ndarray):

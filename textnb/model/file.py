@@ -3,9 +3,10 @@
 import json
 import os
 import struct
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import numpy as np
 from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
+from textnb.bayes.weighted.calibration import CalibrationSet
 from textnb.errors import TextnbError
 from textnb.files.write import StrPath, explaining_write_errors, replacing
 from textnb.model.encoding import decode, encode, format_of
@@ -78,12 +80,29 @@ def load(path: StrPath) -> FittedModel:
             content = content[: file.readinto(content)].toreadonly()
     except OSError as error:
         raise TextnbError(f"{path}: can't read the model: {error.strerror}") from error
-    try:
+    with _reporting_damage(path):
         if crc32(content[_PREFIX.size :]) != checksum:
             raise ValueError("its checksum is wrong")
         fitted = _parsed(content, header_size)
+        if (history := fitted.history) and callable(history.sample):
+            history = replace(history, sample=partial(_inflated, path, history.sample))
+            fitted = replace(fitted, history=history)
         is_built_in = Path(path).is_relative_to(BUILT_IN_FOLDER)
         return _as_built_in(fitted, Path(path).stem) if is_built_in else fitted
+
+
+def _inflated(path: StrPath, inflate: Callable[[], CalibrationSet]) -> CalibrationSet:
+    """A compressed calibration set is read when it is first used, and its damage shows then."""
+    with _reporting_damage(path):
+        if not isinstance(sample := inflate(), CalibrationSet):
+            raise ValueError("it has no calibration set")
+        return sample
+
+
+@contextmanager
+def _reporting_damage(path: StrPath) -> Iterator[None]:
+    try:
+        yield
     except (
         ArithmeticError,
         AttributeError,

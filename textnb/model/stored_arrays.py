@@ -27,9 +27,12 @@ def inflated(dtype: str, shape: tuple[int, ...], zlib: bytes) -> NDArray[Any]:
     if dtype not in DTYPES or min(shape) < 1:
         raise ValueError("an array has an impossible type or shape")
     width = np.dtype(dtype).itemsize
+    size = prod(shape) * width
     try:
-        content = isal_zlib.decompressobj().decompress(zlib, prod(shape) * width)
+        content = isal_zlib.decompressobj().decompress(zlib, size + 1)
     except isal_zlib.error as error:  # type: ignore[misc]  # its stub calls it an instance
         raise ValueError("an array can't be decompressed") from error
+    if len(content) != size:
+        raise ValueError("an array's content doesn't fit its shape")
     by_byte = np.frombuffer(content, np.uint8).reshape(width, -1)
     return np.stack(tuple(by_byte), axis=1).view(dtype).reshape(shape)
