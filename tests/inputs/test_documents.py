@@ -156,3 +156,11 @@ def test_a_damaged_document_is_refused_alone_and_skipped_among_others(texts):
 def test_a_web_page_under_a_tables_name_is_refused(texts):
     with pytest.raises(TextnbError, match="a web page"):
         texts("export.xls", b"<html><table><tr><td>text</td></tr></table></html>")
+
+
+@pytest.mark.parametrize("start", [b"/", b"./"])
+def test_the_link_to_a_word_files_main_part_is_any_relative_reference(texts, start):
+    with zipfile.ZipFile(io.BytesIO(DOCUMENTS["docx"])) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["_rels/.rels"] = members["_rels/.rels"].replace(b'"word/', b'"%bword/' % start)
+    assert texts("review.docx", zipped(members)) == [TEXT]

@@ -1,6 +1,7 @@
 """The text that a reader sees in an HTML, RTF, Word, OpenDocument or PDF file."""
 
 import logging
+import posixpath
 import re
 import zipfile
 from collections.abc import Callable
@@ -91,7 +92,8 @@ def _docx_text(entry: Entry) -> str:
     with _checked_zip(entry) as content, zipfile.ZipFile(content) as archive:
         links = parse_xml(archive.read("_rels/.rels"))
         main = {link.get("Type"): link.get("Target") for link in links}
-        document = parse_xml(archive.read(main[RELATIONSHIP_TYPE.OFFICE_DOCUMENT].lstrip("/")))
+        name = posixpath.normpath(main[RELATIONSHIP_TYPE.OFFICE_DOCUMENT]).lstrip("/")
+        document = parse_xml(archive.read(name))
     parts = document.xpath(_WORD_PARTS)
     return "".join("\n" if part.tag.endswith("}p") else part.text for part in parts).strip()
 
