@@ -1,9 +1,11 @@
 """Models saved in a released format. Never regenerate them: every later version must pass."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from numpy.testing import assert_equal
 
 import textnb
 
@@ -30,7 +32,17 @@ def test_it_scores_and_learns_as_when_it_was_saved(name, tmp_path):
         assert model.inspect()["features"] == case["features"]
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+def test_a_compressed_one_saves_to_the_same_arrays(tmp_path):
+    """Not the same bytes: how ISA-L compresses may depend on the processor."""
+    (released := textnb.load(RELEASED / "3-compact.tnb")).save(tmp_path / "m.tnb")
+    first, second = (
+        (vars(fitted.history.calibration_set), asdict(fitted.joint.columns["text"]))
+        for fitted in (released.fitted, textnb.load(tmp_path / "m.tnb").fitted)
+    )
+    assert_equal(first, second)
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name != "3-compact.tnb"])
 def test_it_saves_to_the_same_bytes(name, tmp_path):
     textnb.load(RELEASED / name).save(tmp_path / name)
     assert (tmp_path / name).read_bytes() == (RELEASED / name).read_bytes()

@@ -102,3 +102,8 @@ def test_a_pruned_model_is_no_worse_for_more_examples_of_one_label(grade, count)
     more = [text for text, label in later if label == grade]
     model.learn(more, [grade] * len(more))
     assert log_loss(labels, probabilities(model, texts)) < 1.15 * before
+
+
+def test_sample_weights_that_sum_to_one_are_too_little_to_fit_it():
+    model = textnb.train(*graded(1000, 0), sample_weight=np.full(1000, 0.001))
+    assert_allclose(mixing(model), np.eye(5), atol=0.01)

@@ -108,10 +108,11 @@ class CalibrationSet(SampleKeys):
         best = scores.max(axis=1, keepdims=True)
         guesses = np.where(scores == best, labels, len(examples)).min(axis=1)
         credit = (guesses == self.labels).astype(np.float64)
-        if self.margins.shape[2]:
-            # The labels that a negative stands for score about as it does, and one of them may win.
+        if self.bias_features.shape[1]:
+            # Prior weights rank a text's wrong labels only roughly, so one not drawn may win.
             log_chances = -np.logaddexp(0, self.scores / _STRATUM_SPREAD)
             credit *= np.exp(np.vecdot(self.stratum_sizes - 1.0, log_chances))
+        if self.margins.shape[2]:
             sizes = np.column_stack([np.ones(len(labels)), self.stratum_sizes])
             is_near_tie = (scores > best - _NEAR_TIE).sum(axis=1) > 1
             credit = np.where(is_near_tie, 1 / np.vecdot(sizes, np.exp(scores - best)), credit)

@@ -38,7 +38,7 @@ def matrix_scaled(
     scores = scores[:, :-1] @ centring
     # Labels were sampled at different rates, and errors matter at the rates of the whole input.
     importance = joint.examples[sample.labels] / np.bincount(sample.labels)[sample.labels]
-    importance *= importance.sum() / (importance @ importance)  # to the effective sample size
+    importance *= min(importance.sum() / (importance @ importance), 1)  # the effective sample size
     centre = np.average(scores, axis=0, weights=importance)
     spread = (scores - centre).std() + 0.5
     covariates = np.column_stack([(scores - centre) / spread, np.ones(len(scores))])
