@@ -1,16 +1,65 @@
-"""A column's cells: a list of strings, or a sequence that makes its strings only on demand."""
+"""A column's cells, and other sequences that make their items only on demand."""
 
 import datetime
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textnb.arrays import Floats, Indices
 from textnb.parallel import lazy
+
+Item = TypeVar("Item")
+
+_LONG_LIST, _ITEMS_AT_ONCE = 1 << 17, 1 << 14
+
+
+class LazyList(Sequence[Item]):
+    """A list too long to hold as Python objects. `make(start, stop)` gives a run of its items."""
+
+    def __init__(self, size: int, make: Callable[[int, int], Iterable[Item]]) -> None:
+        self._size, self._make = size, make
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[Item]:
+        return chain.from_iterable(in_runs(self))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | LazyList) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+    def __repr__(self) -> str:
+        return f"{self[:10]!r}"[:-1] + f", ... {self._size:,} in all]"
+
+    @overload
+    def __getitem__(self, index: int) -> Item: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Item]: ...
+    def __getitem__(self, index: int | slice) -> Item | Sequence[Item]:
+        places = range(self._size)[index]
+        if isinstance(places, int):
+            return self[places : places + 1][0]
+        if places.step != 1:
+            return list(self)[index]
+        first = places.start
+        return lazy_list(len(places), lambda start, stop: self._make(first + start, first + stop))
+
+
+def lazy_list(size: int, make: Callable[[int, int], Iterable[Item]]) -> Sequence[Item]:
+    """A `LazyList` if it is long, and otherwise a list."""
+    return LazyList(size, make) if size > _LONG_LIST else list(make(0, size))
+
+
+def in_runs(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    """Consecutive slices, each short enough to be a list."""
+    return (items[start : start + _ITEMS_AT_ONCE] for start in range(0, len(items), _ITEMS_AT_ONCE))
 
 
 class ListCell(str):

@@ -7,7 +7,7 @@ import pytest
 from textnb.bayes.sparse import kinds_of
 from textnb.model.example_index import text_digests
 from textnb.text import vectorizer as negation
-from textnb.text.spans import locate
+from textnb.text.spans import Locator
 from textnb.text.tokenize import tokenize
 from textnb.text.vectorizer import TextVectorizer
 from textnb.text.vocabulary import Namer, WordCollector
@@ -74,8 +74,9 @@ def test_each_kind_has_its_own_strand():
 
 
 def test_fragments_are_runs_of_characters():
-    located = locate(FULL, FULL.tokens(["So  good!"]))
-    described = zip(*located.describe(np.arange(len(located.keys))), located.keys, strict=True)
+    locator = Locator(FULL, FULL.tokens(["So  good!"]))
+    [(_, keys, spans)] = locator.occurrences()
+    described = zip(*locator.describe(spans), keys, strict=True)
     fragments = {name: int(key) for kind, name, key in described if kind == "fragment"}
     padded = " so good! "
     assert set(fragments) == {padded[i : i + n] for n in (3, 5) for i in range(len(padded) - n + 1)}

@@ -21,7 +21,7 @@ _NARROW_TABLE = 4  # columns
 _LONG_ROW = 2000  # labels
 _FULL_ENOUGH = 1 / 12  # a sparse row with this share of its cells is quicker with its zeros
 _CELLS_AT_ONCE = 1 << 17  # they stay in cache
-_PIECE = 1 << 16  # entries
+_PIECE, _PIECE_NUMBERS = 1 << 16, 1 << 20  # entries, and numbers made from them
 
 CLEAR_BITS = 14
 KIND_BITS = 4
@@ -110,9 +110,24 @@ class Features:
         """Roughly how many the matrix has."""
         return int(self.matrix.data.size)
 
-    def pieces(self) -> Iterator["Features"]:
-        """The same rows, with the columns split among one or more pieces."""
+    @property
+    def entry_records(self) -> Indices:
+        """The record of each entry of the matrix."""
+        records: Indices = self.matrix.indices // self.feature_groups
+        return records
+
+    def pieces(self, width: int = 1) -> Iterator["Features"]:
+        """The same rows, with the columns split among one or more pieces.
+
+        `width` is how many numbers the caller will make for each entry of a piece.
+        """
         yield self
+
+    def at_entries(self, table: Floats, rows: Indices, among: Indices | None) -> Floats:
+        """Each entry's row of a [row, label] table, or only the labels `among[its record]`."""
+        chosen = rows if among is None else (rows[:, None], among[self.entry_records])
+        found: Floats = table[chosen]
+        return found
 
     def cells(self, targets: Targets) -> tuple[Keys, Floats | None]:
         """Keys with labels in their clear bits, perhaps repeated, and their counts if not ones."""
@@ -176,9 +191,10 @@ class Occurrences(Features):
         repeats = run_lengths(firsts, len(entries)).astype(np.float64) if self._repeats else None
         return entries.take(firsts), repeats
 
-    def pieces(self) -> Iterator[Features]:
+    def pieces(self, width: int = 1) -> Iterator[Features]:
         """Pieces whose arrays stay in cache, which saves over 10% in classifying long texts."""
-        size = max(_PIECE, 4 * self.records * self.feature_groups)  # each has sums for every row
+        size = min(_PIECE, _PIECE_NUMBERS // width)
+        size = max(size, 4 * self.records * self.feature_groups)  # each has sums for every row
         if self.entries <= size:
             yield self._whole
             return

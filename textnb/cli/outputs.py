@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from textnb.report.terminal import Screen
 
+Columns = dict[str, list[Any]]
+
 
 class _TrialEnded(Exception):
     """Leaves `replacing` without replacing anything."""
@@ -58,7 +60,7 @@ class Report:
 
     blocks: Callable[["Screen"], Iterable["RenderableType"]]
     record: Callable[[], dict[str, Any]]
-    rows: Callable[[], dict[str, list[Any]]]
+    rows: Callable[[], Columns | Iterator[Columns]]  # all at once, or some at a time
 
 
 def report_format(output: str | None, format: str | None) -> str:
@@ -79,7 +81,9 @@ def write_reports(
     if format not in ("table", "json", "jsonl"):
         with open_results(output, format) as results:
             for report in reports:
-                results.write(report.rows())
+                rows = report.rows()
+                for columns in [rows] if isinstance(rows, dict) else rows:
+                    results.write(columns)
         return
     if format == "table":
         chunks = _laid_out(reports, output is None and sys.stdout.isatty())
@@ -103,9 +107,9 @@ def _laid_out(reports: Iterable[Report], is_terminal: bool) -> Iterator[str]:
 
 def _as_json(reports: Iterable[Report], is_array: bool) -> Iterator[str]:
     """In ASCII, which is safe on any terminal."""
-    from textnb.output.csv_json import json_record
+    from textnb.output.csv_json import json_pieces
 
     for place, report in enumerate(reports):
-        line = json_record(report.record())
-        yield (",\n" if place else "[") + line if is_array else f"{line}\n"
+        before, after = (",\n" if place else "[", "") if is_array else ("", "\n")
+        yield from json_pieces(report.record(), before, after)
     yield "]\n" * is_array

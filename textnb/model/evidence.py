@@ -57,7 +57,7 @@ def why_unsure(explanation: Explanation) -> str:
 def shaded(explanation: Explanation) -> dict[str, Segments]:
     """The texts that aren't empty, each cut short if it is long."""
     texts = {name: segments for name, segments in explanation.highlights.items() if segments}
-    sizes = [abs(evidence) for segments in texts.values() for _, evidence in segments]
+    sizes = (abs(evidence) for segments in texts.values() for _, evidence in segments)
     strongest = max(filter(math.isfinite, sizes), default=0)
     thresholds = [fraction * strongest for fraction in _LEVELS]
     return {name: list(_levels(segments, thresholds)) for name, segments in texts.items()}

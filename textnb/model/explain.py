@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, pairwise, repeat
+from itertools import accumulate, chain, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textnb.arrays import Bytes, Floats, Indices, sums_at
+from textnb.arrays import Bytes, Floats, Indices, grouped, run_lengths, sums_at
 from textnb.batch import Batch, blocks
 from textnb.bayes.categorical import Categorical
 from textnb.bayes.counts import Counts
@@ -17,6 +17,7 @@ from textnb.bayes.distribution import ColumnWeights, Distribution, Table
 from textnb.bayes.joint import positions_in, posterior
 from textnb.bayes.radius import RadiusNeighbours
 from textnb.bayes.sparse import Features, kinds_of
+from textnb.cells import LazyList, lazy_list
 from textnb.errors import OptionError
 from textnb.model.cutoffs import UNSURE, SpamCutoffs, spam_place
 from textnb.model.fitted import FittedModel
@@ -24,14 +25,14 @@ from textnb.model.languages import by_language
 from textnb.model.spam.knowledge import MailKnowledge
 from textnb.model.unsure import has_evidence, is_unsure
 from textnb.text.phrases import phrase_sums, word_of
-from textnb.text.spans import Located, kind_ranges, locate, shown
+from textnb.text.spans import SPAN, Locator, shown
 from textnb.text.tokenize import Tokens
 from textnb.text.vectorizer import TextVectorizer
 
 # Enough to spread NumPy's cost per call. A block has a part for each feature under each label.
 _BLOCK_CHARACTERS, _BLOCK_RECORDS, _MANY_LABELS = 50_000, 1000, 16
 
-Highlights = list[tuple[str, float]]
+Highlights = Sequence[tuple[str, float]]
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,10 @@ class Unlisted(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """`base` and the parts' evidence, with any that is unlisted, add up to `score`."""
+    """`base` and the parts' evidence, with any that is unlisted, add up to `score`.
+
+    The sequences are lists, except that those of a very long text make their items on demand.
+    """
 
     source: str
     prediction: str  # the likeliest label, or "unsure"
@@ -77,14 +81,14 @@ class Explanation:
     probabilities: dict[str, float]
     score: float  # the log-odds of the likeliest label against its rival
     base: float  # the prior and bias, and under Bernoulli the absent features
-    parts: list[Part]  # strongest first
+    parts: Sequence[Part]  # strongest first
     # Each text column cut into segments, with the evidence that falls on each.
     highlights: dict[str, Highlights]
     unlisted: Unlisted = field(default=Unlisted(), repr=False)
     bayes_rule: BayesRule | None = field(default=None, repr=False, compare=False)
     likeliest: str = ""  # the label that the evidence is for, even if the prediction is "unsure"
     # All the evidence again, for a person: by cell, word or phrase, strongest first.
-    words: list[Part] = field(default_factory=list, repr=False)
+    words: Sequence[Part] = field(default_factory=list, repr=False)
     has_evidence: bool = field(default=True, repr=False)
     language: str | None = None  # as in `Prediction`; None if the model has just one
     # Of mail under a spam filter. Its evidence is always for spam, as a filter's score is.
@@ -183,8 +187,8 @@ class _Block:
         self._pairs = _LabelPairs.of(self._scores, rivals, cutoffs.spam if cutoffs else None)
         prior = joint.log_prior() + weights.bias if weights else joint.log_prior(self._held_out)
         self._bases = self._pairs.margins(np.broadcast_to(prior, self._scores.shape))
-        self._parts: list[list[list[Part]]] = []  # by column and record
-        self._words: list[list[list[Part]]] = []  # likewise
+        self._parts: list[Sequence[Sequence[Part]]] = []  # by column and record
+        self._words: list[Sequence[Sequence[Part]]] = []  # likewise
         self._highlights: dict[str, list[Highlights]] = {}
         self._unlisted = np.zeros((2, len(records)))
         if fitted.knowledge:
@@ -264,15 +268,16 @@ class _Block:
     def _add_texts(
         self, name: str, column: Counts, data: Features, column_weights: ColumnWeights | None
     ) -> None:
+        owners, kinds = _owners_and_kinds(data)
+        among = np.column_stack(self._pairs)
         by_entry, rest = column.itemize(data, column_weights, self._held_out)
+        by_entry = data.at_entries(by_entry, np.arange(len(by_entry)), among)
+        evidence = _margins(*by_entry.T)
         self._bases += self._pairs.margins(rest)
-        owners = data.matrix.indices // data.feature_groups
-        evidence, kinds = self._pairs.margins(by_entry, owners), kinds_of(data.keys)
         if knowledge := self._explainer.fitted.knowledge:
             built_in = knowledge.wording_parts(name, data) * self._spam_signs()[owners]
             evidence += built_in
             self._bases -= sums_at(owners, built_in, len(self._bases))
-        kinds, owners = kinds.astype(np.uint8)[data.matrix.columns], owners.astype(np.uint16)
         del data, by_entry  # of a long text, they take as much memory as all that follows
         explainer = self._explainer
         vectorizer = explainer.fitted.schema.vectorizers[name]
@@ -303,13 +308,25 @@ class _LabelPairs(NamedTuple):
             return cls(np.full_like(best, first), np.where(best == first, second, best))
         return cls(best, np.where((rivals < 0) | (rivals == best), second, rivals))
 
-    def margins(self, by_label: Floats, owners: Indices | slice = slice(None)) -> Floats:
-        """Of [row, label] scores, with a row for each record or for each of its `owners`."""
-        starts = np.arange(len(by_label)) * by_label.shape[1]
-        best, second = (by_label.take(starts + labels[owners]) for labels in self)
-        with np.errstate(invalid="ignore"):  # what rules out both labels favours neither
-            gaps = best - second
-        return np.where(np.isnan(gaps), 0.0, gaps)
+    def margins(self, scores: Floats) -> Floats:
+        """[record]: of [record, label] scores, the first label's less the second's."""
+        records = np.arange(len(scores))
+        return _margins(scores[records, self.best], scores[records, self.second])
+
+
+def _margins(best: Floats, second: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):  # what rules out both labels favours neither
+        gaps = best - second
+    return np.where(np.isnan(gaps), 0.0, gaps)
+
+
+def _owners_and_kinds(data: Features) -> tuple[NDArray[np.uint16], Bytes]:
+    """Each entry's record and kind of feature, without the whole matrix, which may be large."""
+    owners, kinds = [], []
+    for piece in data.pieces():
+        owners.append(piece.entry_records.astype(np.uint16))
+        kinds.append(kinds_of(piece.keys).astype(np.uint8)[piece.matrix.columns])
+    return np.concatenate(owners), np.concatenate(kinds)
 
 
 class Texts:
@@ -338,26 +355,34 @@ class Texts:
 
     def traced(
         self, column: str, listed: list[Indices], kinds: Bytes, to_tokens: bool
-    ) -> tuple[list[list[Part]], Floats]:
+    ) -> tuple[list[Any], Floats]:
         """Each text's listed entries by name, and if `to_tokens` the evidence on each token.
 
         `kinds` has each entry's kind of feature.
         """
         named, tokens = np.concatenate(listed), self._tokens
-        descriptions, by_token = np.empty((2, len(named)), object), np.zeros(len(tokens.hashes))
-        for wanted in kind_ranges(self._vectorizer, tokens):
+        locator = Locator(self._vectorizer, tokens)
+        first_spans, by_token = np.empty(len(kinds), SPAN), np.zeros(len(tokens.hashes))
+        for wanted, keys, spans in locator.occurrences():
             is_wanted = (kinds >= wanted.start) & (kinds < wanted.stop)
-            located, own = locate(self._vectorizer, tokens, wanted), np.flatnonzero(is_wanted)
-            entries, first_occurrences = located.entries()
-            if len(places := np.flatnonzero(is_wanted[named])):
-                occurrences = first_occurrences[own.searchsorted(named[places])]
-                descriptions[:, places] = np.array(located.describe(occurrences), object)
+            order, runs, firsts = grouped(keys)  # a run for each of the wanted entries
+            first_spans[is_wanted] = spans[firsts]
+            del keys, firsts  # each array of a long text takes tens of megabytes
             if to_tokens:
-                by_token += _shared_out(located, entries, self._evidence[own])
-            del located, entries, first_occurrences  # before the next kinds' take their place
-        parts = map(Part, repeat(column), *descriptions.tolist(), self._evidence[named].tolist())
+                shares, repeats = np.empty(len(order)), run_lengths(runs, len(order))
+                shares[order] = (self._evidence[is_wanted] / repeats).repeat(repeats)
+                del order, runs, repeats
+                by_token += _spread(shares, *locator.token_ranges(spans), len(by_token))
+                del shares
+        first_spans, evidence = first_spans[named], self._evidence[named]
+
+        def make(start: int, stop: int) -> Iterator[Part]:
+            descriptions = locator.describe(first_spans[start:stop])
+            return map(Part, repeat(column), *descriptions, evidence[start:stop].tolist())
+
+        parts, ends = lazy_list(len(named), make), accumulate(map(len, listed), initial=0)
         by_token = sums_at(word_of(tokens), by_token, len(by_token)) if to_tokens else by_token
-        return [list(islice(parts, len(mine))) for mine in listed], by_token
+        return [parts[start:stop] for start, stop in pairwise(ends)], by_token
 
     def unlisted(self, listed: list[Indices]) -> Floats:
         """How many more features each text has, and their evidence."""
@@ -382,25 +407,32 @@ class Texts:
         ]
 
 
-def _shared_out(located: Located, entries: Indices, evidence: Floats) -> Floats:
-    """By token. Each entry's evidence is shared evenly among its occurrences and their tokens."""
-    firsts, stops = located.token_ranges()
-    sizes = stops - firsts
-    shares = (evidence / np.bincount(entries))[entries] / sizes
-    by_token = np.zeros(len(located.tokens.hashes))
+def _spread(evidence: Floats, firsts: Indices, sizes: Bytes, n_tokens: int) -> Floats:
+    """By token: each occurrence's evidence, shared evenly among the tokens that it touches."""
+    by_token = np.zeros(n_tokens)
+    evidence /= sizes
     for step in range(sizes.max(initial=0)):
-        reaches = sizes > step
-        by_token += sums_at(firsts[reaches] + step, shares[reaches], len(by_token))
+        evidence[sizes == step] = 0
+        by_token[step:] += sums_at(firsts, evidence, n_tokens)[: n_tokens - step]
     return by_token
 
 
 def _highlights(text: str, starts: Indices, stops: Indices, by_token: Floats) -> Highlights:
     """The tokens with their evidence, and what lies between them with none."""
-    cuts, contributions = np.zeros(2 * len(starts) + 2, np.intp), np.zeros(2 * len(starts) + 1)
-    cuts[1:-1:2], cuts[2:-1:2], cuts[-1], contributions[1::2] = starts, stops, len(text), by_token
-    spans = zip(cuts[:-1].tolist(), cuts[1:].tolist(), contributions.tolist(), strict=True)
-    segments = ((text[start:stop], evidence) for start, stop, evidence in spans)
-    return [(segment, evidence) for segment, evidence in segments if segment or evidence]
+    cuts = np.zeros(2 * len(starts) + 2, np.int32)  # segment 2i + 1 is token i
+    cuts[1:-1:2], cuts[2:-1:2], cuts[-1] = starts, stops, len(text)
+    has_content = cuts[:-1] < np.minimum(cuts[1:], len(text))
+    has_content[1::2] |= by_token != 0
+    kept = has_content.nonzero()[0]
+
+    def make(first: int, last: int) -> Highlights:
+        segments = kept[first:last]
+        is_token, evidence = segments % 2 == 1, np.zeros(len(segments))
+        evidence[is_token] = by_token[segments[is_token] // 2]
+        spans = cuts[segments].tolist(), cuts[segments + 1].tolist(), evidence.tolist()
+        return [(text[start:stop], share) for start, stop, share in zip(*spans, strict=True)]
+
+    return lazy_list(len(kept), make)
 
 
 def _factor(column: Distribution[Any], cell: Any) -> Factor:
@@ -424,7 +456,23 @@ def _numbers(values: list[float]) -> list[str]:
     return ["" if math.isnan(value) else f"{value:.10g}" for value in values]
 
 
-def strongest_first(by_column: list[list[Part]]) -> list[Part]:
+def strongest_first(by_column: Sequence[Sequence[Part]]) -> Sequence[Part]:
+    """The parts of all columns. One that is alone or is a `LazyList` must be in order already."""
     if len(by_column) == 1:
         return by_column[0]
-    return sorted(chain(*by_column), key=lambda part: -abs(part.evidence))
+    if not any(isinstance(parts, LazyList) for parts in by_column):
+        return sorted(chain(*by_column), key=_weakness)
+    columns = [p if isinstance(p, LazyList) else sorted(p, key=_weakness) for p in by_column]
+    order = np.fromiter(map(_weakness, chain(*columns)), np.float64).argsort(kind="stable")
+    owners = np.arange(len(columns)).repeat(list(map(len, columns)))[order]
+
+    def make(start: int, stop: int) -> list[Part]:
+        starts, stops = (np.bincount(owners[:end], minlength=len(columns)) for end in (start, stop))
+        runs = (parts[a:b] for parts, a, b in zip(columns, starts, stops, strict=True))
+        return sorted(chain(*runs), key=_weakness)
+
+    return lazy_list(len(owners), make)
+
+
+def _weakness(part: Part) -> float:
+    return -abs(part.evidence)

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from textnb.cells import LazyList, in_runs
 from textnb.errors import TextnbError
 from textnb.output.escaping import UNPRINTABLE, printable, utf8, without_formulas
 from textnb.output.rows import FlatRows, Header, PendingRows, Rows, finite, renamed
@@ -182,10 +183,32 @@ def _encoded(cells: list[Any]) -> Iterable[str]:
 
 def json_record(record: dict[str, Any]) -> str:
     """A nested record as JSON in ASCII, with null for numbers that aren't finite."""
+    return "".join(json_pieces(record))
+
+
+def json_pieces(value: Any, before: str = "", after: str = "") -> Iterator[str]:
+    """The same between two strings: in one piece, or if it holds a `LazyList`, in several."""
+    if not _is_lazy(value):
+        yield before + _dumped(value) + after
+    elif isinstance(value, dict):
+        for place, (name, item) in enumerate(value.items()):
+            yield from json_pieces(item, (", " if place else before + "{") + f"{_dumped(name)}: ")
+        yield "}" + after
+    else:
+        for place, items in enumerate(in_runs(value)):
+            yield (", " if place else before + "[") + _dumped(items)[1:-1]
+        yield "]" + after
+
+
+def _is_lazy(value: Any) -> bool:
+    return any(map(_is_lazy, value.values())) if type(value) is dict else type(value) is LazyList
+
+
+def _dumped(value: Any) -> str:
     try:
-        return json.dumps(record, allow_nan=False)
+        return json.dumps(value, allow_nan=False)
     except ValueError:  # seldom, and looking for infinities first would take longer than writing
-        return json.dumps(_finite(record))
+        return json.dumps(_finite(value))
 
 
 def _finite(value: Any) -> Any:

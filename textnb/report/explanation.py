@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from rich.text import Text
 
 from textnb.arrays import Indices
 from textnb.bayes.joint import posterior
+from textnb.cells import in_runs, lazy_list
 from textnb.model.evidence import Segments, shaded, terms, why_unsure
 from textnb.model.explain import Explanation, Factor, Part
 from textnb.model.tags.explain import TagsExplanation
@@ -79,18 +81,23 @@ def record(explanation: Explanation) -> dict[str, Any]:
         del fields["verdict"]
     if isinstance(explanation, TagsExplanation):
         fields["tags"] = {tag: record(each) for tag, each in explanation.tags.items()}
-    return fields | {"parts": list(map(vars, explanation.parts))}
+    parts = explanation.parts
+    return fields | {"parts": lazy_list(len(parts), lambda a, b: map(vars, parts[a:b]))}
 
 
-def rows(explanation: Explanation) -> dict[str, list[Any]]:
-    """A row for the base and each part; their evidence adds up to the score."""
+def rows(explanation: Explanation) -> Iterator[dict[str, list[Any]]]:
+    """A row for the base and each part, some at a time; their evidence adds up to the score."""
     if isinstance(explanation, TagsExplanation):
-        tables = list(map(rows, explanation.tags.values()))
-        return {name: [cell for table in tables for cell in table[name]] for name in tables[0]}
-    parts = [Part("", "base", "", explanation.base), *explanation.parts]
-    fields = {n: [getattr(explanation, n)] * len(parts) for n in ("source", "prediction", "rival")}
-    fields |= {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
-    return fields | ({"verdict": [explanation.verdict] * len(parts)} if explanation.verdict else {})
+        yield from chain.from_iterable(map(rows, explanation.tags.values()))
+        return
+    runs, base = in_runs(explanation.parts), Part("", "base", "", explanation.base)
+    for parts in chain([[base, *next(runs, ())]], runs):
+        shared = ("source", "prediction", "rival")
+        fields = {name: [getattr(explanation, name)] * len(parts) for name in shared}
+        fields |= {name: [getattr(part, name) for part in parts] for name in vars(base)}
+        if explanation.verdict:
+            fields["verdict"] = [explanation.verdict] * len(parts)
+        yield fields
 
 
 def _sides(explanation: Explanation) -> tuple[Colours, Colours]:

@@ -43,13 +43,12 @@ class ScoreTable:
     def expect(self, entries: int) -> None:
         """Count a batch's entries, and build the full table if that is now worthwhile."""
         with self._lock:
-            self._entries_seen += entries
             if (
                 not self._full
                 and 0 < _WORTHWHILE_SHARE * len(self._count_table.cells) < self._entries_seen
             ):
                 self._full = _full_table(self._count_table, self._score_cells)
-            self._entries_seen += _CALL_COST
+            self._entries_seen += entries + _CALL_COST
 
     def look_up(self, keys: Keys) -> tuple[Matrix, Flags]:
         """The [key, label] scores as a `label_table`, and which of the keys are known.
