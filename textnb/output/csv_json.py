@@ -3,10 +3,10 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from json.encoder import encode_basestring
 from typing import Any, BinaryIO
 
 import numpy as np
+import orjson
 
 from textnb.cells import LazyList, in_runs
 from textnb.errors import TextnbError
@@ -16,7 +16,6 @@ from textnb.tables.dialect import ONE_COLUMN
 from textnb.tables.fast_csv import raw_lines
 
 _SHORT_CELL = 80  # characters, as in a path
-_LONG_CELL = 250  # characters, on average
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -93,7 +92,7 @@ class DelimitedWriter:
     def _as_text(self, cells: list[Any]) -> Sequence[str]:
         kinds = set(map(type, cells))
         if kinds == {float}:
-            return list(map(repr, cells))
+            return b",".join(_numerals(cells)).decode().split(",")
         texts = cells if kinds == {str} else ["" if cell is None else str(cell) for cell in cells]
         return self._escaped(without_formulas(texts) if str in kinds else texts)
 
@@ -122,7 +121,7 @@ class JsonWriter:
         self._terminal = file.isatty()
 
     def write(self, rows: Rows) -> None:
-        lines = [utf8(self._escaped(line)) for line in _lines(rows)]
+        lines = list(map(self._escaped, _lines(rows)))
         if not lines:
             return
         if self._array:
@@ -135,14 +134,17 @@ class JsonWriter:
         if self._array:
             self._file.write(b"\n]\n" if self._started else b"[]\n")
 
-    def _escaped(self, line: str) -> str:
-        # JSON allows these three raw, but many readers of lines take them for line ends.
-        if self._terminal or "\x85" in line or "\u2028" in line or "\u2029" in line:
-            return UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+    def _escaped(self, line: bytes) -> bytes:
+        # JSON allows these three raw, but many readers of lines take them for line ends. A search
+        # for their first bytes is far quicker than decoding.
+        if self._terminal or 0xC2 in line or 0xE2 in line:
+            text = line.decode()
+            if self._terminal or "\x85" in text or "\u2028" in text or "\u2029" in text:
+                return UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode()
         return line
 
 
-def _lines(rows: Rows) -> Iterator[str]:
+def _lines(rows: Rows) -> Iterator[bytes]:
     """Results keep their names, which programs rely on, so here a table's columns give way.
 
     Values are encoded a column at a time, which is several times as fast as a record at a time.
@@ -150,35 +152,38 @@ def _lines(rows: Rows) -> Iterator[str]:
     results = {name: _encoded(finite(cells)) for name, cells in rows.results.items()}
     if rows.probabilities is not None:
         labels, probabilities = rows.probabilities
-        by_record = zip(*probabilities.T.tolist(), strict=True)
+        by_record = zip(*map(_numerals, probabilities.T.tolist()), strict=True)
         results["probabilities"] = map(_template(labels).__mod__, by_record)
     template = _template([*results, *renamed(rows.inputs, results, "input_")])
     inputs = map(_json_strings, rows.inputs.values())
     return map(template.__mod__, zip(*results.values(), *inputs, strict=True))
 
 
-def _json_strings(cells: Sequence[str]) -> Iterable[str]:
-    """As `json` writes them. It looks at each character; in long texts, replacing is faster."""
-    if sum(map(len, cells)) <= _LONG_CELL * len(cells):
-        return map(encode_basestring, cells)
-    codes = np.frombuffer(b"".join(map(utf8, cells)), np.uint8)
-    controls = map(chr, np.bincount(codes[codes < ord(" ")]).nonzero()[0])
-    for character in "\\", '"', *controls:
-        escape = encode_basestring(character)[1:-1]
-        cells = [cell.replace(character, escape) for cell in cells]
-    return [f'"{cell}"' for cell in cells]
+def _template(names: Sequence[str]) -> bytes:
+    fields = (name.replace(b"%", b"%%") + b": %b" for name in _json_strings(names))
+    return b"{" + b", ".join(fields) + b"}"
 
 
-def _template(names: Iterable[str]) -> str:
-    fields = (encode_basestring(name).replace("%", "%%") + ": %s" for name in names)
-    return "{" + ", ".join(fields) + "}"
-
-
-def _encoded(cells: list[Any]) -> Iterable[str]:
+def _encoded(cells: list[Any]) -> Iterable[bytes]:
     kinds = set(map(type, cells))
-    return map(
-        encode_basestring if kinds == {str} else repr if kinds == {float} else _encode, cells
-    )
+    if kinds == {float}:
+        return _numerals(cells)
+    return _json_strings(cells) if kinds == {str} else map(utf8, map(_encode, cells))
+
+
+def _json_strings(cells: Sequence[str]) -> list[bytes]:
+    try:
+        return list(map(orjson.dumps, cells))
+    except orjson.JSONEncodeError:  # a file name's undecodable byte
+        return list(map(utf8, map(_encode, cells)))
+
+
+def _numerals(numbers: list[float]) -> list[bytes]:
+    """As `repr` writes them. orjson is several times as fast, but has its own form of exponent."""
+    numerals, sizes = orjson.dumps(numbers)[1:-1].split(b","), np.abs(numbers)
+    for place in np.flatnonzero((sizes < 1e-4) | (sizes >= 1e16)).tolist():
+        numerals[place] = b"%r" % numbers[place]
+    return numerals[: len(numbers)]
 
 
 def json_record(record: dict[str, Any]) -> str:
