@@ -45,7 +45,7 @@ def word_grams(tokens: Tokens, longest: int) -> list[Keys]:
     for kind in range(1, longest):
         rolling = rolling[:-1] * ROLL
         rolling += heads[kind:]
-        grams.append(_with_kind(rolling | tails[kind:], kind, texts, kind + 1))
+        grams.append(_with_kind(rolling | tails[kind:], kind, tokens.bounds, kind + 1))
     return grams
 
 
@@ -80,7 +80,7 @@ def fragments(tokens: Tokens, first_kind: int) -> list[Keys]:
         rolling *= ROLL
         if size in FRAGMENT_SIZES:
             keys = (rolling & IDENTITY) | texts[: len(rolling)]
-            grams.append(_with_kind(keys, first_kind + len(grams), texts, size))
+            grams.append(_with_kind(keys, first_kind + len(grams), bounds, size))
     if len(tokens.hashes) > SHORT_TOKENS:
         grams[0] = grams[0][_is_short(tokens).repeat(bounds[1:] - bounds[:-1])[: len(grams[0])]]
     return grams
@@ -117,9 +117,10 @@ def _text_numbers(bounds: Indices) -> Keys:
     return np.arange(len(bounds) - 1, dtype=np.uint64).repeat(bounds[1:] - bounds[:-1])
 
 
-def _with_kind(keys: Keys, kind: int, texts: Keys, size: int) -> Keys:
+def _with_kind(keys: Keys, kind: int, bounds: Indices, size: int) -> Keys:
     """Mark n-grams of `size` with their kind, and set those that span two texts to NO_KEY."""
     keys |= kind_bits(kind)
-    if len(texts) and texts[-1]:  # there is a next text
-        keys[texts[size - 1 :] != texts[: len(keys)]] = NO_KEY
+    if len(bounds) > 2:  # there is a next text
+        spanning = (bounds[1:-1] - np.arange(1, size)[:, None]).ravel()
+        keys[spanning[(spanning >= 0) & (spanning < len(keys))]] = NO_KEY
     return keys

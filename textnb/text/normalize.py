@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +32,9 @@ _UNSPACED = (
 # Tables by code point, filled as characters are met: all of Unicode would take seconds.
 _UNSEEN, _JOINS, _STANDS_ALONE = range(3)
 _roles = np.zeros(0x110000, np.uint8)
-_folded_starts = np.zeros(0x110000, np.uint32)
-_folded_lengths = np.zeros(0x110000, np.uint8)
+_is_kept = np.zeros(0x110000, np.bool_)  # known to fold to itself
+_is_kept[:128] = True
+_folded = np.zeros(0x110000, np.uint32)  # 0 if it folds to nothing or to several characters
 
 
 def code_points(text: str) -> CodePoints:
@@ -49,6 +52,7 @@ def strip_markup(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=1024)
 def fold_character(character: str) -> str:
     """What a character counts as: no case or compatibility forms, nothing if it is invisible."""
     category = unicodedata.category(character)
@@ -70,19 +74,21 @@ def fold(texts: Sequence[str]) -> list[bytes]:
 
 def stands_alone(characters: CodePoints) -> NDArray[np.bool_]:
     """Which characters are tokens by themselves rather than parts of words."""
-    _fill_tables(characters)
-    alone: NDArray[np.bool_] = _roles.take(characters) == _STANDS_ALONE
+    if not (roles := _roles.take(characters)).all():
+        _fill_tables(characters)
+        roles = _roles.take(characters)
+    alone: NDArray[np.bool_] = roles == _STANDS_ALONE
     return alone
 
 
 def _fill_tables(characters: CodePoints) -> None:
     """Add any new characters to the tables by code point."""
     unseen = characters[_roles.take(characters) == _UNSEEN]
-    for code in set(unseen.tolist()):
+    for code in np.bincount(unseen).nonzero()[0].tolist():
         character = chr(code)
         folded = fold_character(character)
-        _folded_starts[code] = ord(folded[0]) if folded else 0
-        _folded_lengths[code] = len(folded)
+        _folded[code] = ord(folded) if len(folded) == 1 else 0
+        _is_kept[code] |= folded == character
         joins = unicodedata.category(character)[0] in "LMN" and not re.match(_UNSPACED, character)
         # Written last, so another thread never sees a half-filled entry.
         _roles[code] = _JOINS if joins else _STANDS_ALONE
@@ -90,15 +96,17 @@ def _fill_tables(characters: CodePoints) -> None:
 
 def _fold_non_ascii(texts: list[str]) -> list[str]:
     characters = code_points("\0".join(text.replace("\0", " ") for text in texts)).copy()
-    places = (characters > 127).nonzero()[0]
-    wide = characters[places]
-    _fill_tables(wide)
-    lengths = _folded_lengths.take(wide)
-    characters[places] = np.where(lengths == 1, _folded_starts.take(wide), wide)
-    if not lengths.all():
-        characters = np.delete(characters, places[lengths == 0])
+    places = (~_is_kept.take(characters)).nonzero()[0]
+    codes = characters[places]
+    _fill_tables(codes)
+    characters[places] = folded = _folded.take(codes)
     joined = str(characters.data, "utf-32-le", "surrogatepass")
-    # Few distinct characters expand, so a pass for each is cheaper than reindexing.
-    for code in sorted(set(wide[lengths > 1].tolist())):
-        joined = joined.replace(chr(code), fold_character(chr(code)))
+    if len(resized := (folded == 0).nonzero()[0]):
+        cuts = places[resized].tolist()
+        parts = [""] * (2 * len(cuts) + 1)
+        parts[::2] = [
+            joined[start + 1 : stop] for start, stop in pairwise([-1, *cuts, len(joined)])
+        ]
+        parts[1::2] = map(fold_character, map(chr, codes[resized].tolist()))
+        joined = "".join(parts)
     return [unicodedata.normalize("NFC", text) for text in joined.split("\0")]
