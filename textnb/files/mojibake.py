@@ -12,22 +12,26 @@ from itertools import filterfalse
 # Each pattern starts with a fixed byte, which makes the search several times as fast.
 _CONTINUATION = rb"(?:[\xc2\xc4-\xc6\xcb].|\xe2[\x80\x82\x84].)"
 # Not a word in capitals before a closing quote or an ellipsis, such as “AMANHÃ”.
-_UNSOUND = rb"(?!(?<=[A-Z].).(?:\xe2\x80[\x99\x9c\x9d\xa6]|\xc2[\xa0\xbb])(?![A-Za-z]))"
-_SUSPECTS = tuple(
-    re.compile(rb"%b%b(?:%b|%b%b)%b" % (first, _UNSOUND, of_two, of_more, *[_CONTINUATION] * 2))
+_NOT_CAPITALS = rb"(?!(?<=[A-Z].).(?:\xe2\x80[\x99\x9c\x9d\xa6]|\xc2[\xa0\xbb])(?![A-Za-z]))"
+_SUSPECTS = {
+    first: re.compile(
+        rb"%c%b(?:%b|%b%b)%b" % (first, _NOT_CAPITALS, of_two, of_more, *[_CONTINUATION] * 2)
+    )
     for first, of_two, of_more in [
-        (rb"\xc3", rb"[\x82-\x9b]", rb"[\xa0-\xb0]"),
-        (rb"\xc4", rb"[\x82\xb9]", rb"[\x83\x91]"),
+        (0xC3, rb"[\x82-\x9b]", rb"[\xa0-\xb0]"),
+        (0xC4, rb"[\x82\xb9]", rb"[\x83\x91]"),
     ]
-)
-_STRETCH_END = re.compile(rb'[\t\n\r",;|]|\Z')  # a neighbouring cell may be sound
+}
+_STRETCH_END = re.compile(rb'[\t\n\r",;|]|\Z')  # a neighbouring cell may be undamaged
 
 
 def repaired_utf8(data: bytes) -> bytes:
     """Whole lines, or a whole text, with any mojibake repaired."""
     if data.isascii():
         return data
-    for suspects in _SUSPECTS:
+    for first, suspects in _SUSPECTS.items():
+        if first not in data:  # many times as fast as the pattern's search
+            continue
         parts, done = [], 0
         while found := suspects.search(data, done):
             from ftfy import fix_encoding
@@ -52,4 +56,5 @@ def repaired_cells(cells: Sequence[str]) -> Sequence[str]:
 
 
 def _is_suspect(text: str) -> bool:
-    return not text.isascii() and any(suspects.search(text.encode()) for suspects in _SUSPECTS)
+    data = b"" if text.isascii() else text.encode()
+    return any(suspects.search(data) for suspects in _SUSPECTS.values())

@@ -32,7 +32,7 @@ def careful_rows(text: str, width: int, is_last: bool) -> tuple[list[Row], int]:
     done = 0
     while done < len(lines):
         row, count = lines[done].rstrip("\r\n").split("\t"), 1
-        if '"' in lines[done]:
+        if '"' in lines[done] and any(cell.startswith('"') for cell in row):
             reader = csv.reader(_lines_from(lines, done), delimiter="\t", strict=True)
             try:
                 quoted, is_open = next(reader), False
@@ -59,6 +59,8 @@ def _lines_from(lines: list[str], start: int) -> Iterator[str]:
 
 def _are_rows(lines: list[str], width: int) -> bool:
     """Nearly all, since a text may hold a tab now and then. An indented line is no row."""
-    filled = [line for line in lines[1:] if line.strip()]
-    rows = sum(line.count("\t") == width - 1 and line[0] != "\t" for line in filled)
-    return width > 1 and lines[0].count("\t") == width - 1 and rows >= 0.9 * len(filled)
+    if width < 2 or lines[0].count("\t") != width - 1:
+        return False
+    filled = list(filter(str.strip, lines[1:]))
+    tabbed = [line for line in filled if "\t" in line and line[0] != "\t"]
+    return sum(line.count("\t") == width - 1 for line in tabbed) >= 0.9 * len(filled)
