@@ -18,8 +18,8 @@ from textnb.parallel import in_threads
 ScoreCells = Callable[[Cells], Floats]
 
 _FEW_LABELS = 5  # up to here, a dense table is no larger than a sparse one
-# The full table is built once the entries scored exceed this share of the model's cells. It would
-# pay for itself only at about 2/5, but a job that has come this far will probably go on.
+# The full table is built once earlier batches' entries exceed this share of the model's cells. It
+# pays for itself only at about 2/5, but a job that has come this far will probably go on.
 _WORTHWHILE_SHARE = 1 / 12
 _CALL_COST = 1000  # the fixed cost of a call, in entries
 # Adding this rounds to multiples of 2**-36, whose sums are exact, and so the same in any order.
@@ -41,7 +41,7 @@ class ScoreTable:
         return type(self), (self._count_table, self._score_cells)
 
     def expect(self, entries: int) -> None:
-        """Count a batch's entries, and build the full table if that is now worthwhile."""
+        """Before a batch: build the full table if that is now worthwhile, and count its entries."""
         with self._lock:
             if (
                 not self._full
