@@ -1,6 +1,6 @@
 """The batch: consecutive records as columns. Every reader yields it and every job works on it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -56,7 +56,7 @@ class ColumnNotices:
     notify: Notify = ignore
     told: set[tuple[str, ...]] = field(default_factory=set)
     # By column: the cells whose category the model lacks, and the first such category.
-    unseen: Counter[str] = field(default_factory=Counter)
+    unseen: dict[str, int] = field(default_factory=lambda: defaultdict(int))
     first_unseen: dict[str, str] = field(default_factory=dict)
 
     def once(self, subject: tuple[str, ...], notice: Callable[[], str]) -> None:
@@ -69,7 +69,7 @@ class ColumnNotices:
         if self.unseen:
             counts = "; ".join(
                 f"{name.strip()}: {count:,}, such as {self.first_unseen[name][:40]!r}"
-                for name, count in self.unseen.most_common(10)
+                for name, count in Counter(self.unseen).most_common(10)
             )
             self.notify(f"cells with a category that the model has not seen - {counts}")
 

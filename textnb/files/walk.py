@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,6 +24,7 @@ MAX_EXPANSION_RATIO = 200
 MAX_IN_MEMORY_BYTES = 1 << 30  # a zip, workbook or Parquet file that is piped or packed
 
 _JUNK = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "icon\r"}
+_FILES_AT_ONCE = 128
 _BZIP2_BLOCK = b"1AY&SY"
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
@@ -133,11 +135,9 @@ def walk_files(
 ) -> Iterator[Entry]:
     """As `walk`, for some of an INPUT's files. Relative paths start at `root`."""
     walker = _Walker(notify, advance, limits)
-    for file_path, parts in files:
-        location = os.path.join(root, file_path) if root else file_path  # noqa: PTH118
+    for file_path, parts, location, content in _read_ahead(files, root):
         label = (parts[0] if len(parts) > 1 else "").__str__
-        # What a folder lists is a regular file, so one that proves large can be opened again.
-        if parts and (content := _content_if_small(location)) is not None:
+        if content is not None:
             walker.count_stored(len(content))
             entry = Entry(file_path, parts, content, MemoryStream(content), location, label, limits)
             yield from walker.unwrap(entry, 0)
@@ -150,11 +150,25 @@ def walk_files(
             yield from walker.unwrap(walker.open(file_path, parts, counted, file, label), 0)
 
 
-def _content_if_small(location: str) -> bytes | None:
-    """With the fewest system calls, each of which hands the interpreter lock to a worker.
+def _read_ahead(
+    files: Iterable[Listed], root: str
+) -> Iterator[tuple[str, tuple[str, ...], str, bytes | None]]:
+    """Each file's path, parts and location, and its content if it is a small one in a folder.
 
-    None also for a failure, which the usual way of opening then reports.
+    Files are read in runs, as each system call hands the interpreter lock to any waiting thread.
     """
+    files = iter(files)
+    while run := list(islice(files, _FILES_AT_ONCE)):
+        found = []
+        for path, parts in run:
+            location = os.path.join(root, path) if root else path  # noqa: PTH118
+            # What a folder lists is a regular file, so one that proves large can be opened again.
+            found.append((path, parts, location, _content_if_small(location) if parts else None))
+        yield from found
+
+
+def _content_if_small(location: str) -> bytes | None:
+    """None also for a failure, which the usual way of opening then reports."""
     try:
         descriptor = os.open(location, _READ_BYTES)
         try:

@@ -18,7 +18,7 @@ from textnb.files.decode import (
     with_plain_newlines,
 )
 from textnb.files.mojibake import repaired, repaired_cells
-from textnb.files.walk import Entry, reading
+from textnb.files.walk import HEAD_BYTES, Entry, reading
 from textnb.inputs.options import ReadOptions
 from textnb.limits import Limits
 from textnb.tables.dialect import (
@@ -46,10 +46,15 @@ _PDF_START = re.compile(rb"\s*%PDF-\d")
 _WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")  # the walk has opened every other zip
 _MODEL_START = b"\x89TNB"  # a small model is mostly JSON, and would pass for text
 
+_WORD_START = re.compile(rb"[A-Za-z]++[ ,.:'!?-]")
+_TAB = ord("\t")
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")
 
 
 def read_entry(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[Batch]:
+    if _is_plainly_prose(entry, options):
+        content = b"".join(utf8_blocks(entry, options.encoding, notify))
+        return iter([document(entry.path, [content.decode("utf-8", "replace")], entry.limits)])
     if entry.head.startswith(_MODEL_START):
         raise NotTextError(f"{entry.path}: a model, not input for one; name a model with -m")
     if extract := _document_reader(entry):
@@ -68,6 +73,20 @@ def read_entry(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[B
     if not entry.head and entry.path.endswith((".gz", ".tgz", ".tar", ".zip")):
         return iter(())  # a failed download, not an empty text
     return _read_text(entry, options, notify)
+
+
+def _is_plainly_prose(entry: Entry, options: ReadOptions) -> bool:
+    """Whether it is a folder's short text that no other reader would claim, as thousands may be.
+
+    Each other format that a .txt file may hold starts with a mark, or has tabs or fastText labels.
+    """
+    head, asks_for_rows = (
+        entry.head,
+        options.lines or options.separator or options.header is not None,
+    )
+    if asks_for_rows or entry.suffix != ".txt" or not entry.parts or len(head) == HEAD_BYTES:
+        return False
+    return bool(_WORD_START.match(head)) and _TAB not in head and head.find(b"__label__") < 0
 
 
 def _repaired(chunks: Iterable[Columns]) -> Iterator[Columns]:
@@ -156,7 +175,7 @@ def _read_text(entry: Entry, options: ReadOptions, notify: Notify) -> Iterator[B
 
 def is_json(entry: Entry, start: str, options: ReadOptions) -> bool:
     is_prose = bool(entry.parts) and entry.suffix in _PROSE_SUFFIXES
-    looks_so = entry.suffix in _JSON_SUFFIXES or (looks_like_json(start) and not is_prose)
+    looks_so = entry.suffix in _JSON_SUFFIXES or (not is_prose and looks_like_json(start))
     return looks_so and not options.separator
 
 

@@ -7,6 +7,8 @@ from textnb.inputs.labels import LabelMap
 from textnb.limits import DEFAULT_LIMITS, Limits
 from textnb.tables.columns import ColumnOptions
 
+_NO_COLUMNS = ColumnOptions()
+
 
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
@@ -29,4 +31,4 @@ class ReadOptions:
     @property
     def keep_tables(self) -> bool:
         """Whether the user named columns, so that a pipe or Outlook's CSV is a table."""
-        return self.columns != ColumnOptions()
+        return self.columns != _NO_COLUMNS

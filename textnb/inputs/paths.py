@@ -98,8 +98,8 @@ def _joined(batches: Iterable[Batch], origin: str, most_characters: int) -> Iter
         return replace(Batch.join(run), origin=origin) if len(run) > 1 else run[0]
 
     for batch in batches:
-        size = _size(batch)
-        is_full = records + len(batch) > BATCH_RECORDS or characters + size > most_characters
+        count, size = len(batch), _size(batch)
+        is_full = records + count > BATCH_RECORDS or characters + size > most_characters
         if run and (is_full or batch.kind != run[0].kind):
             yield whole()
             run, records, characters = [], 0, 0
@@ -107,7 +107,7 @@ def _joined(batches: Iterable[Batch], origin: str, most_characters: int) -> Iter
             yield batch
         else:
             run.append(batch)
-            records, characters = records + len(batch), characters + size
+            records, characters = records + count, characters + size
     if run:
         yield whole()
 
@@ -217,6 +217,10 @@ def looks_like_mail(entry: Entry) -> bool:
     return bool(entry.parts or _MAIL_START.match(entry.head) or _MAIL_PATH.search(entry.path))
 
 
+def _may_be_outlook(table: Batch) -> bool:
+    return any(name_key(name) == "subject" or ": (" in name for name in table.columns)
+
+
 class LazyMailReader:
     """The mail reader of one INPUT, imported only once something could be mail."""
 
@@ -244,8 +248,7 @@ class LazyMailReader:
 
     def in_order(self, entry: Entry, batch: Batch) -> Iterable[Batch]:
         """Another reader's batch: as mail if it is Outlook's CSV, else after the mail held back."""
-        may_be_outlook = any(name_key(name) == "subject" or ": (" in name for name in batch.columns)
-        if may_be_outlook and not self._options.keep_tables:
+        if batch.kind == "table" and _may_be_outlook(batch) and not self._options.keep_tables:
             converted = self._reader.convert(entry, batch)
             if converted is not None:
                 return filter(len, converted)
