@@ -1,8 +1,9 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
 
-from textnb.batch import Batch, Message
+from textnb.batch import Batch, Message, TableFormat
 
 MAIL = Batch(
     "mail",
@@ -45,3 +46,9 @@ def test_join_fills_in_what_only_some_parts_have():
     assert joined.labels == ["ham", "", ""]
     assert joined.weights.tolist() == [2, 1, 1]
     assert joined.ids is None
+
+
+def test_a_pickled_table_keeps_how_it_is_read():
+    table = TableFormat(";", False, False, {"price": ","}, {"a.csv:1": "."}, ("review",))
+    assert pickle.loads(pickle.dumps(table)) == table
+    assert pickle.loads(pickle.dumps(padded := TableFormat(",", padded=True))) == padded

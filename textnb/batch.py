@@ -91,7 +91,7 @@ class TableFormat:
 
     def __reduce__(self) -> tuple[Any, ...]:
         found = self.decimal_marks, self.usual_marks, self.text_columns
-        return TableFormat, (self.separator, self.sparse, *found)
+        return TableFormat, (self.separator, self.sparse, self.padded, *found)
 
 
 @dataclass(slots=True)
