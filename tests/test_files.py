@@ -125,6 +125,11 @@ def test_an_input_is_not_overwritten(inputs, argument):
         refuse_overwriting_inputs("data/pos/a.txt", ["other.csv", argument])
 
 
+def test_an_input_whose_label_has_an_equals_sign_is_not_overwritten(inputs):
+    with pytest.raises(TextnbError, match="is also the input"):
+        refuse_overwriting_inputs("data/pos/a.txt", ["stars>=4=data/pos/a.txt"])
+
+
 @pytest.mark.parametrize("output", ["other.csv", "data/new.csv", os.devnull])
 def test_other_outputs_are_allowed(inputs, output):
     assert refuse_overwriting_inputs(output, ["data", "x=other.csv", "gone", os.devnull]) is None

@@ -1,4 +1,7 @@
-"""Wildcards in INPUT arguments, which Windows' shells leave alone, as all do after `LABEL=`."""
+"""INPUT arguments: PATH or LABEL=PATH, perhaps with wildcards.
+
+Windows' shells leave wildcards alone, as all shells do after `LABEL=`.
+"""
 
 import glob
 import os
@@ -10,7 +13,13 @@ def expanded(arguments: Iterable[str]) -> list[str]:
     return [match for argument in arguments for match in _matches(argument) or [argument]]
 
 
-def readings(argument: str) -> list[tuple[str, str]]:
+def label_and_path(argument: str) -> tuple[str, str] | None:
+    """The label ("" for none) and the path of an INPUT; None if it names nothing that exists."""
+    existing = (pair for pair in _splits(argument) if pair[1] == "-" or os.path.lexists(pair[1]))
+    return next(existing, None)
+
+
+def _splits(argument: str) -> list[tuple[str, str]]:
     """The ways to take an INPUT as a label ("" for none) and a path, the likeliest first."""
     return [("", argument)] + [
         (argument[:at], os.path.expanduser(argument[at + 1 :]))  # noqa: PTH111
@@ -20,11 +29,9 @@ def readings(argument: str) -> list[tuple[str, str]]:
 
 
 def _matches(argument: str) -> list[str]:
-    if "*" not in argument and "?" not in argument:
+    if ("*" not in argument and "?" not in argument) or label_and_path(argument):
         return []
-    if any(path == "-" or os.path.lexists(path) for _, path in readings(argument)):
-        return []
-    for label, path in readings(argument):
+    for label, path in _splits(argument):
         # Brackets are as in `[Gmail]`, not a set of characters.
         paths = sorted(glob.glob(path.replace("[", "[[]"), recursive=True))  # noqa: PTH207
         if "**" in path:  # which matches both a folder and what is in it

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from textnb.errors import TextnbError
-from textnb.files.patterns import expanded
+from textnb.files.patterns import expanded, label_and_path
 
 StrPath = str | os.PathLike[str]
 
@@ -58,7 +58,7 @@ def refuse_overwriting_inputs(output: StrPath | None, inputs: Iterable[StrPath])
         return
     name = path or "standard output"
     for argument in expanded(os.fspath(argument) for argument in inputs) or ["-"]:
-        source = _without_label(argument)
+        _, source = label_and_path(argument) or ("", argument)
         read = _status(0 if source == "-" else Path(source))
         if read and _is_same((source, read), (name, written)):
             described = "standard input" if source == "-" else f"the input {source}"
@@ -175,12 +175,6 @@ def _status(file: Path | int) -> os.stat_result | None:
         return os.fstat(file) if isinstance(file, int) else file.stat()
     except OSError:
         return None
-
-
-def _without_label(argument: str) -> str:
-    if "=" in argument and _status(Path(argument)) is None:
-        return os.path.expanduser(argument.partition("=")[2])  # noqa: PTH111 (never raises)
-    return argument
 
 
 def _folder_holds(folder: Path, path: Path) -> bool:

@@ -4,7 +4,6 @@
 `formats.read_entry`. `finished` then joins small batches and parses mail into columns.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +15,7 @@ from typing import TYPE_CHECKING
 from textnb.batch import BATCH_RECORDS, Batch
 from textnb.errors import Notify, TextnbError, ignore
 from textnb.files.decode import NotTextError
-from textnb.files.patterns import expanded, readings
+from textnb.files.patterns import expanded, label_and_path
 from textnb.files.walk import STDIN, Entry, stored_size, walk
 from textnb.imap.address import split_address
 from textnb.inputs.formats import read_entry
@@ -125,11 +124,8 @@ def joint_origin(labelled: Sequence[tuple[str, str]]) -> str:
 
 def split_label(argument: str) -> tuple[str, str]:
     """Return the label ("" if none) and the path of an INPUT, which must exist."""
-    if account := split_address(argument):
-        return account
-    for label, path in readings(argument):
-        if path == STDIN or os.path.lexists(path):
-            return label, path
+    if found := split_address(argument) or label_and_path(argument):
+        return found
     raise TextnbError(
         f"{argument}: no such file or folder; check the path, or give text itself with --string"
     )
