@@ -175,3 +175,25 @@ def test_messages_named_one_by_one_share_a_batch(tmp_path):
     [batch] = read([f"spam={paths[0]}", *map(str, paths[1:])])
     assert [message.raw for message in batch.messages] == raws
     assert (batch.sources, batch.labels) == (list(map(str, paths)), ["spam", "", ""])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Très bon, j'ai aimé.\r\nVoilà", [("", "Très bon, j'ai aimé.\nVoilà")]),
+        ("It wouldnâ€™t start", [("", "It wouldn’t start")]),
+        ("Very good\tpos\nToo dull\tneg\n", [("", "Very good"), ("", "Too dull")]),
+        ("Very good __label__a\nToo dull __label__b\n", [("", "Very good"), ("", "Too dull")]),
+        ("<html><p>Very good", [("", "Very good")]),
+    ],
+)
+def test_a_short_text_file_in_a_folder_may_hold_any_format(content, expected):
+    write("loose/a.txt", content)
+    assert records("loose") == expected
+
+
+def test_many_files_are_read_in_order():
+    texts = [f"Text {number}" + " and more" * 8000 * (number == 150) for number in range(300)]
+    for number, text in enumerate(texts):
+        write(f"many/a/{number:03}.txt", text)
+    assert records("many") == [("a", text) for text in texts]

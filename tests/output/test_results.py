@@ -278,3 +278,22 @@ def test_long_texts_in_json_are_what_the_standard_library_writes(tmp_path):
     text = "".join(map(chr, range(128))) * 5 + '\\n \\" é 🙂'
     line = save(tmp_path / "a.jsonl", table(text=[text])).read_text("utf-8")
     assert line.endswith(f'"text": {json.dumps(text, ensure_ascii=False)}}}\n')
+
+
+@settings(max_examples=50, deadline=None)
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.floats(0, 1e-3), max_size=20))
+def test_numbers_are_written_as_python_writes_them(tmp_path_factory, numbers):
+    numbers += [1e-4, 9.999999999999999e-5, 1e16, 9999999999999998.0, -0.0, 100.0]
+    batch, folder = table(text=["a"] * len(numbers)), tmp_path_factory.mktemp("numbers")
+    _, *rows = read(save(folder / "a.csv", batch, log_odds=numbers))
+    assert [row[-1] for row in rows] == list(map(repr, numbers))
+    lines = save(folder / "a.jsonl", batch, log_odds=numbers).read_text().splitlines()
+    assert [json.loads(line, parse_float=str)["log_odds"] for line in lines] == [
+        r[-1] for r in rows
+    ]
+
+
+def test_json_lines_hold_no_other_line_end(tmp_path):
+    texts = ["a\x85b", "a\u2028b", "a\u2029b", "a\xa0–b"]
+    lines = save(tmp_path / "a.jsonl", table(text=texts)).read_text("utf-8").splitlines()
+    assert [json.loads(line)["text"] for line in lines] == texts
