@@ -114,6 +114,12 @@ def classify_fasttext(lines: Path, model: Path) -> None:
     _write((label[0], share[0]) for label, share in zip(labels, confidences, strict=True))
 
 
+def evaluate_fasttext(lines: Path, model: Path) -> None:
+    import fasttext
+
+    print(fasttext.load_model(str(model)).test(str(lines)))
+
+
 def _read(data: Path) -> tuple[list[str], list[str]]:
     """Texts and labels from a CSV file, a text file, or a folder with a subfolder a label."""
     if data.suffix != ".csv":

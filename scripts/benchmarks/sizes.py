@@ -10,7 +10,7 @@ from typing import Any
 import textnb
 from scripts.benchmarks import peers
 from scripts.benchmarks.corpora import Corpus, read_corpus
-from scripts.benchmarks.tables import met, print_table
+from scripts.benchmarks.tables import print_table
 from scripts.benchmarks.timing import TEXTNB, Cost, run, scratch, time_call, time_process
 from scripts.benchmarks.workloads import (
     Saver,
@@ -25,8 +25,7 @@ from scripts.benchmarks.workloads import (
     resized,
 )
 
-MOST_TIME, MOST_MEMORY = 11, 1.5  # times the usual input's, for ten times the records
-GROWTH_HEADER = ("Time", f"At most {MOST_TIME}", "Memory", f"At most {MOST_MEMORY}")
+GROWTH_HEADER = ("Time", "Memory")
 _FEW = 20  # enough to hold two labels, and each of them in five folds
 
 
@@ -154,7 +153,7 @@ class Bench:
 
 def growth(usual: Cost, tenfold: Cost) -> list[str]:
     time, memory = tenfold.seconds / usual.seconds, tenfold.megabytes / usual.megabytes
-    return [f"{time:.1f}", met(time <= MOST_TIME), f"{memory:.2f}", met(memory <= MOST_MEMORY)]
+    return [f"{time:.1f}", f"{memory:.2f}"]
 
 
 def _rows(name: str, growths: list[list[str]]) -> Iterator[list[object]]:

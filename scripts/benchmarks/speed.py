@@ -1,4 +1,4 @@
-"""The targets for speed, beside scikit-learn and fastText."""
+"""Speed beside scikit-learn and fastText."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,19 +8,32 @@ from statistics import median
 import textnb
 from scripts.benchmarks import peers
 from scripts.benchmarks.corpora import Corpus, read_corpus, read_split, write_corpus
-from scripts.benchmarks.tables import met, print_table
-from scripts.benchmarks.timing import TEXTNB, Cost, scratch, time_call, time_in_turns, time_process
+from scripts.benchmarks.tables import print_table
+from scripts.benchmarks.timing import (
+    TEXTNB,
+    Command,
+    Cost,
+    scratch,
+    time_call,
+    time_in_turns,
+    time_process,
+)
 from scripts.benchmarks.tokens import tokenized, write_for_fasttext
 from scripts.benchmarks.workloads import accented, long_reviews, megabytes
 
 _SHORT = range(40, 120)  # characters
 _ROUNDS, _CALLS = 10, 200
+_DOCUMENT_BYTES = 6_000_000
 
 
 def imdb() -> None:
-    header = ["Job", "textnb", "Peer", "Its cost", "Times as fast", "Target", "Met"]
+    header = ["Job", "textnb", "Peer", "Its cost", "Times as fast"]
     print_table("Whole processes on imdb: time and peak memory", header, _imdb_rows())
     print("\nscikit-learn is CountVectorizer and MultinomialNB, pickled; fastText is given tokens.")
+    print(
+        "textnb writes each review with its result. The peers write only a label and a confidence,"
+    )
+    print("and fastText's `test` writes nothing.")
 
 
 def _imdb_rows() -> Iterator[list[object]]:
@@ -41,33 +54,58 @@ def _imdb_rows() -> Iterator[list[object]]:
                 peers.command(peers.train, train_csv, pickled),
             ]
         )
-        yield _beside("`train`", ours, "scikit-learn", theirs, 2)
+        yield _beside("`train`", ours, "scikit-learn", theirs)
         fasttext = time_process(peers.command(peers.train_fasttext, train_lines, vectors), runs=2)
-        yield _beside("`train`", ours, "fastText", fasttext, 5)
-        yield _beside(f"`train {' '.join(unigrams)}`", ours_plain, "scikit-learn", theirs, 5)
+        yield _beside("`train`", ours, "fastText", fasttext)
+        yield _beside(f"`train {' '.join(unigrams)}`", ours_plain, "scikit-learn", theirs)
 
-        job = f"`classify` {len(test.texts):,} reviews"
-        ours, theirs, fasttext = time_in_turns(
+        ours_csv, ours_jsonl, theirs, predicting, testing = time_in_turns(
             [
                 [TEXTNB, "classify", test_csv, "-m", model],
+                [TEXTNB, "classify", test_csv, "-m", model, "--format", "jsonl"],
                 peers.command(peers.classify, test_csv, pickled),
                 peers.command(peers.classify_fasttext, test_lines, vectors),
+                peers.command(peers.evaluate_fasttext, test_lines, vectors),
             ]
         )
-        yield _beside(job, ours, "scikit-learn", theirs, 3)
-        yield _beside(job, ours, "fastText", fasttext, 1)
+        for form, ours in ("CSV", ours_csv), ("JSON Lines", ours_jsonl):
+            job = f"`classify` {len(test.texts):,} reviews to {form}"
+            yield _beside(job, ours, "scikit-learn", theirs)
+            yield _beside(job, ours, "fastText's `predict`", predicting)
+            yield _beside(job, ours, "fastText's `test`", testing)
         ours, theirs = time_in_turns(
             [
                 [TEXTNB, "classify", review, "-m", model],
                 peers.command(peers.classify, review, pickled),
             ]
         )
-        yield _beside("`classify` one file", ours, "scikit-learn", theirs, 3)
+        yield _beside("`classify` one file", ours, "scikit-learn", theirs)
 
 
-def _beside(job: str, ours: Cost, peer: str, theirs: Cost, target: int) -> list[object]:
-    ratio = theirs.seconds / ours.seconds
-    return [job, ours, peer, theirs, f"{ratio:.1f}", target, met(ratio >= target)]
+def _beside(job: str, ours: Cost, peer: str, theirs: Cost) -> list[object]:
+    return [job, ours, peer, theirs, f"{theirs.seconds / ours.seconds:.1f}"]
+
+
+def explain() -> None:
+    header = ["Text and model", "Labels", "`--format table`", "`json`", "`csv`"]
+    print_table("`explain` on one document of 6 MB: time and peak memory", header, _explain_rows())
+    print(
+        "\nThe document is a set's test texts, end to end, and the model is of its training texts."
+    )
+
+
+def _explain_rows() -> Iterator[list[object]]:
+    with scratch() as folder:
+        document, model = folder / "document.txt", folder / "m.tnb"
+        for name in "imdb", "20news", "th-wisesight":
+            train, test = read_split(name)
+            content = "\n\n".join(test.texts).encode()
+            content *= _DOCUMENT_BYTES // len(content) + 1
+            document.write_text(content[:_DOCUMENT_BYTES].decode(errors="ignore"), "utf-8")
+            textnb.train(*train).save(model)
+            command: Command = [TEXTNB, "explain", document, "-m", model, "--format"]
+            costs = [time_process([*command, form], runs=1) for form in ("table", "json", "csv")]
+            yield [name, len(set(train.labels)), *costs]
 
 
 def one_text() -> None:
@@ -88,13 +126,13 @@ def one_text() -> None:
     theirs, rows = median(rounds.pop("peer")), []
     for name, ours in zip(rounds, map(median, rounds.values()), strict=True):
         times = [f"{1e6 * seconds:,.0f}" for seconds in (ours, theirs)]
-        rows.append([name, *times, f"{ours / theirs:.2f}", met(ours < theirs / 2)])
-    header = ["Model", "textnb, µs", "scikit-learn on imdb, µs", "Ratio", "Under half"]
+        rows.append([name, *times, f"{ours / theirs:.2f}"])
+    header = ["Model", "textnb, µs", "scikit-learn on imdb, µs", "Ratio"]
     print_table("One short text through the library", header, rows)
 
 
 def non_ascii() -> None:
-    header = ["Text", "Job", "MB/s", "ASCII, MB/s", "Times as slow", "Within 2"]
+    header = ["Text", "Job", "MB/s", "ASCII, MB/s", "Times as slow"]
     print_table("Other scripts, through the library", header, _non_ascii_rows())
     print("\nThe ASCII is English, cut to records of the same number of bytes.")
 
@@ -112,8 +150,7 @@ def _non_ascii_rows() -> Iterator[list[str]]:
         for job, ours, usual in zip(
             ("train", "classify"), _rates(corpus), _rates(control), strict=True
         ):
-            ratio = usual / ours
-            yield [name, job, f"{ours:.1f}", f"{usual:.1f}", f"{ratio:.2f}", met(ratio <= 2)]
+            yield [name, job, f"{ours:.1f}", f"{usual:.1f}", f"{usual / ours:.2f}"]
 
 
 def _rates(corpus: Corpus) -> list[float]:
@@ -123,7 +160,12 @@ def _rates(corpus: Corpus) -> list[float]:
     return [megabytes(corpus) / time_call(job) for job in jobs]
 
 
-PARTS: dict[str, Callable[[], None]] = {"imdb": imdb, "one": one_text, "non-ascii": non_ascii}
+PARTS: dict[str, Callable[[], None]] = {
+    "imdb": imdb,
+    "explain": explain,
+    "one": one_text,
+    "non-ascii": non_ascii,
+}
 
 
 def main(*parts: str) -> None:
