@@ -5,8 +5,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from textnb.model.explain import Explainer, Explanation, Highlights, Part
+from textnb.model.explain import Explainer, Explanation
 from textnb.model.fitted import FittedModel
+from textnb.model.parts import Highlights, Part
 
 SHOWN_CHARACTERS = 4000
 _LEVELS = (0.12, 0.3, 0.6)  # of the strongest segment's evidence

@@ -14,7 +14,8 @@ from textnb.arrays import Indices
 from textnb.bayes.joint import posterior
 from textnb.cells import in_runs, lazy_list
 from textnb.model.evidence import Segments, shaded, terms, why_unsure
-from textnb.model.explain import Explanation, Factor, Part
+from textnb.model.explain import Explanation, Factor
+from textnb.model.parts import Part
 from textnb.model.tags.explain import TagsExplanation
 from textnb.output.escaping import printable
 from textnb.report.summaries import number
