@@ -42,7 +42,7 @@ class Message:
 
 
 class WholeTable(Protocol):
-    """What can look past a batch, at the rest of its table."""
+    """Access to a sample of all of a batch's table; see `Batch.decide`."""
 
     def decide(
         self, batch: "Batch", choose: Callable[["Batch"], T], fix: str, all_files: bool
@@ -85,7 +85,7 @@ class TableFormat:
     decimal_marks: dict[str, str] = field(default_factory=dict)  # by column
     usual_marks: dict[str, str] = field(default_factory=dict)  # of all columns, by batch
     text_columns: tuple[str, ...] = ()  # read as a model's text, which has another name
-    # These two are the source's, and stay behind if the batch is pickled.
+    # These two belong to the source, and are not pickled.
     notices: ColumnNotices = field(default_factory=ColumnNotices, compare=False)
     whole: WholeTable | None = field(default=None, compare=False)
 
@@ -130,7 +130,7 @@ class Batch:
         return bool(self.table.separator)
 
     def decide(self, choose: Callable[["Batch"], T], fix: str, all_files: bool = False) -> T:
-        """What `choose` makes of a sample of the whole table, where these rows leave a doubt.
+        """Call `choose` on a sample of the whole table, for a choice that these rows can't settle.
 
         A long pipe shows only its start. If all of it leads to another choice, reading it ends in
         an error that gives the `fix`. With `all_files`, other files of the same columns count too.
@@ -165,7 +165,7 @@ class Batch:
         )
 
     def split(self, most: int) -> Iterator["Batch"]:
-        """Runs of at most so many records. Unlike `take`, it leaves cells as they were read."""
+        """Runs of at most `most` records. Unlike `take`, it leaves cells as they were read."""
         if len(self) <= most:
             yield self
             return
@@ -218,10 +218,15 @@ class Batch:
 def blocks(
     sizes: Indices | Floats, characters: float = BATCH_CHARACTERS, records: float = BATCH_RECORDS
 ) -> list[Indices]:
-    """The positions of records of these sizes, in runs of about so many characters or records."""
+    """The positions of records of these sizes, in runs of about `characters` or `records`."""
     costs = np.maximum(sizes / characters, 1 / records)
     cuts = np.diff(costs.cumsum() // 1).nonzero()[0] + 1
     return np.split(np.arange(len(sizes)), cuts) if len(sizes) else []
+
+
+def columns_of(names: Iterable[str], rows: Iterable[Sequence[str]]) -> Columns:
+    """Rows of equal length, at least one, transposed."""
+    return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def cut(path: str, chunks: Iterable[Columns]) -> Iterator[tuple[Numbered, Columns]]:

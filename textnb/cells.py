@@ -101,17 +101,17 @@ class LazyCells(Sequence[str]):
 
     @abstractmethod
     def floats(self) -> Floats:
-        """A new array of the numbers that need no strings; NaN for the other cells."""
+        """A new array of the cells that parse as plain numbers, with NaN for the others."""
 
     @abstractmethod
     def _part(self, index: slice) -> "LazyCells": ...
 
     @abstractmethod
-    def _spelled_out(self) -> list[str]: ...
+    def _strings(self) -> list[str]: ...
 
     @lazy
     def _cells(self) -> list[str]:
-        return self._spelled_out()
+        return self._strings()
 
 
 class NumberCells(LazyCells):
@@ -135,7 +135,7 @@ class NumberCells(LazyCells):
     def _part(self, index: slice) -> "NumberCells":
         return NumberCells(self._numbers[index])
 
-    def _spelled_out(self) -> list[str]:
+    def _strings(self) -> list[str]:
         return list(map(as_cell, self._numbers.tolist()))
 
 

@@ -45,7 +45,7 @@ def stopping_quietly() -> Iterator[None]:
 
 
 def _die_of(number: int) -> None:
-    """A shell stops its loop only if the program died of the signal."""
+    """End the process by this signal, since a shell stops its loop only for that."""
     if os.name == "posix":
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)

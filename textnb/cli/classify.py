@@ -128,7 +128,7 @@ def _scored(
 
 
 def _shown(batch: "Batch", predictions: "Predictions") -> Sequence[str] | None:
-    """What stands for each record on a terminal, where the table's own choice won't do."""
+    """The text to show for each record on a terminal; None to let the writer choose."""
     from textnb.inputs.source import as_table
 
     texts = predictions.fitted.schema.names("text")

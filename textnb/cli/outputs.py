@@ -24,7 +24,7 @@ class _TrialEnded(Exception):
 
 
 def check_results_output(output: str | None, inputs: Iterable[str]) -> None:
-    """For anything but a model; None or `-` is standard output."""
+    """Raise unless results can safely go to `output`. None or `-` is standard output."""
     from textnb.model.file import is_model
 
     if inputs := list(inputs):
@@ -56,7 +56,7 @@ def _try_writing(path: str) -> None:
 
 @dataclass(frozen=True)
 class Report:
-    """Its three forms, of which only one is made."""
+    """Functions that make a report for a terminal, for JSON and as rows. Only one is called."""
 
     blocks: Callable[["Screen"], Iterable["RenderableType"]]
     record: Callable[[], dict[str, Any]]
@@ -72,7 +72,7 @@ def report_format(output: str | None, format: str | None) -> str:
 def write_reports(
     output: str | None, format: str | None, reports: Iterable[Report], is_list: bool = False
 ) -> None:
-    """With `is_list` there may be any number, so their JSON is an array."""
+    """Write to `output`, or standard output. With `is_list`, their JSON is an array."""
     from textnb.output.escaping import utf8
     from textnb.output.results import open_file, open_results
 
@@ -106,7 +106,7 @@ def _laid_out(reports: Iterable[Report], is_terminal: bool) -> Iterator[str]:
 
 
 def _as_json(reports: Iterable[Report], is_array: bool) -> Iterator[str]:
-    """In ASCII, which is safe on any terminal."""
+    """Pieces of their JSON, in ASCII, which is safe on any terminal."""
     from textnb.output.csv_json import json_pieces
 
     for place, report in enumerate(reports):

@@ -14,12 +14,12 @@ _CONTINUATION = rb"(?:[\xc2\xc4-\xc6\xcb].|\xe2[\x80\x82\x84].)"
 # Not a word in capitals before a closing quote or an ellipsis, such as “AMANHÃ”.
 _NOT_CAPITALS = rb"(?!(?<=[A-Z].).(?:\xe2\x80[\x99\x9c\x9d\xa6]|\xc2[\xa0\xbb])(?![A-Za-z]))"
 _SUSPECTS = {
-    first: re.compile(
-        rb"%c%b(?:%b|%b%b)%b" % (first, _NOT_CAPITALS, of_two, of_more, *[_CONTINUATION] * 2)
+    first[0]: re.compile(
+        rb"%b%b(?:%b|%b%b)%b" % (first, _NOT_CAPITALS, of_two, of_more, *[_CONTINUATION] * 2)
     )
     for first, of_two, of_more in [
-        (0xC3, rb"[\x82-\x9b]", rb"[\xa0-\xb0]"),
-        (0xC4, rb"[\x82\xb9]", rb"[\x83\x91]"),
+        (b"\xc3", rb"[\x82-\x9b]", rb"[\xa0-\xb0]"),
+        (b"\xc4", rb"[\x82\xb9]", rb"[\x83\x91]"),
     ]
 }
 _STRETCH_END = re.compile(rb'[\t\n\r",;|]|\Z')  # a neighbouring cell may be undamaged

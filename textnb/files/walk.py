@@ -74,7 +74,7 @@ class Entry:
         return "/." in "/" + "/".join(self.parts[:-1])
 
     def seekable(self) -> IO[bytes]:
-        """The content for formats that are read from their end."""
+        """The content as a seekable file, for formats that are read from their end."""
         if self.file:
             return self.file.open("rb")
         if isinstance(self.stream, MemoryStream):

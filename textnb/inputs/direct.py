@@ -33,7 +33,7 @@ def as_paths(data: object) -> list[str]:
 
 
 def as_batches(data: Any) -> Iterator[Batch]:
-    """A string is a text, and a dict is a row, or a table if all its values are columns."""
+    """The library's `data`. A string is a text; a dict is a row, or if of columns a table."""
     if (frame := other_frame(data)) is not None:
         return from_other_frame(frame)
     if _is_one_record(data):

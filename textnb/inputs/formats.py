@@ -94,7 +94,7 @@ def _repaired(chunks: Iterable[Columns]) -> Iterator[Columns]:
 
 
 def _document_reader(entry: Entry) -> Callable[[Entry], str] | None:
-    """Of a document that is not markup in a text file."""
+    """The function that extracts the text of a PDF, Word or OpenDocument file; else None."""
     if not (is_zip := entry.head.startswith(b"PK\3\4")) and not _PDF_START.match(entry.head):
         return None
     from textnb.files.documents import pdf_text, zipped_reader
@@ -203,7 +203,7 @@ def _dialect(
 
 
 def _is_document(entry: Entry) -> bool:
-    """Among a folder's thousands of texts, one that happens to look regular is still a text."""
+    """Whether its place in a folder makes it a text, even if it looks like a table."""
     return (
         bool(entry.parts)
         and (entry.suffix in _PROSE_SUFFIXES or len(entry.parts) > 1)

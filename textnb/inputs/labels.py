@@ -14,7 +14,6 @@ from textnb.tables.infer import find_column, listed, require_column
 from textnb.tables.label_column import IsMapped, choose_label, has_given_labels
 from textnb.tables.numbers import rating_value
 
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _RANGE = re.compile(r"([-+]?\d+(?:\.\d+)?)? ?\.\.(?: ?([-+]?\d+(?:\.\d+)?))?")
 
 
@@ -30,7 +29,7 @@ class LabelMap:
             if not values.strip():
                 raise TextnbError(f"--map {rule!r}: write OLD=NEW, as in 1,2=neg, or OLD= to drop")
             # A label may itself hold commas, but `1,2` is two ratings.
-            whole = [] if _NUMBER.fullmatch(values.strip()) else [values]
+            whole = [] if tags.NUMERIC_LABEL.fullmatch(values.strip()) else [values]
             for value in filter(None, map(str.strip, [*whole, *values.split(",")])):
                 self._add(value, target.strip(), rule)
 
@@ -42,15 +41,15 @@ class LabelMap:
             if low > high:
                 raise TextnbError(f"--map {rule!r}: write the lower end first, as in 1..2.5=bad")
         if low is None or high is None:
-            rivals = [(*self._targets.setdefault(key, (target, rule)), value)]
+            overlaps = [(*self._targets.setdefault(key, (target, rule)), value)]
         else:
-            rivals = [
+            overlaps = [
                 (other, other_rule, str(max(low, start)) if max(low, start).is_finite() else value)
                 for start, end, other, other_rule in self._ranges
                 if start <= high and low <= end
             ]
             self._ranges.append((low, high, target, rule))
-        for other, other_rule, shared in rivals:
+        for other, other_rule, shared in overlaps:
             if other != target:
                 raise TextnbError(
                     f"--map {other_rule!r} and {rule!r} both take {shared!r}; keep one"
@@ -126,7 +125,7 @@ class Labeller:
             self._find(batch)
 
     def add(self, later: "Labeller") -> None:
-        """Take in what another met in a later part of the same input."""
+        """Add the counts and notices of a labeller that read a later part of the same input."""
         self._notices |= later._notices
         self._seen |= later._seen
         self._map.add_uses(later._map)
@@ -177,7 +176,7 @@ class Labeller:
     def _tag_lists(self) -> list[str]:
         return tags.tag_lists(set(self._seen.values()))
 
-    def _meet(self, cells: Iterable[str]) -> None:
+    def _map_new_cells(self, cells: Iterable[str]) -> None:
         for cell in cells:
             mapped = self._map.find(cell.strip())
             self._seen[cell] = cell.strip() if mapped is None else mapped
@@ -187,7 +186,7 @@ class Labeller:
         distinct = set(written)
         if any(isinstance(cell, ListCell) and cell.problem for cell in distinct):
             raise TextnbError(next(filter(None, (getattr(c, "problem", "") for c in written))))
-        self._meet(distinct - self._seen.keys())
+        self._map_new_cells(distinct - self._seen.keys())
         labels = list(map(self._seen.__getitem__, written))
         if not all(map(self._seen.__getitem__, distinct)):
             blanks = list(map(str.strip, written)).count("")
@@ -215,8 +214,7 @@ class Labeller:
         if self._option:
             column: str | None = require_column(batch, self._option, "--label")
         elif not (self._layout.label and (column := find_column(batch, self._layout.label))):
-            found = self._layout.locate(batch, self._text)
-            features = [name for names in found.values() for name in names]
+            features = self._layout.feature_columns(batch, self._text)
             if column := choose_label(batch, features, self._map.matcher):
                 self._notices[f"labels taken from the column {column!r}"] = None
             return column
@@ -263,7 +261,7 @@ class TagLabeller(Labeller):
         found = {
             key: tags.split_tags(cell) for key, cell in dict(zip(keys, cells, strict=True)).items()
         }
-        self._meet({tag for own in found.values() for tag in own} - self._seen.keys())
+        self._map_new_cells({tag for own in found.values() for tag in own} - self._seen.keys())
         labels = {
             key: tags.as_label(map(self._seen.__getitem__, own)) for key, own in found.items()
         }
@@ -277,13 +275,15 @@ class TagLabeller(Labeller):
             found = [find_column(batch, name) for name in names]
             if all(found) or (any(found) and batch.table.sparse):
                 return [column or name for column, name in zip(found, names, strict=True)]
-        features = [
-            name for names in self._layout.locate(batch, self._text).values() for name in names
-        ]
+        features = self._layout.feature_columns(batch, self._text)
         if columns := tags.choose_tag_columns(batch, features):
             self._notices[f"tags taken from {listed(columns)}"] = None
         return columns
 
 
 def _by_value(label: str) -> str | Decimal:
-    return Decimal(label.replace(",", ".")) if _NUMBER.fullmatch(label) else normalize("NFC", label)
+    return (
+        Decimal(label.replace(",", "."))
+        if tags.NUMERIC_LABEL.fullmatch(label)
+        else normalize("NFC", label)
+    )

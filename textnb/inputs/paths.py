@@ -77,7 +77,7 @@ def read(
 
 
 def finished(batches: Iterable[Batch], origin: str, options: ReadOptions) -> Iterator[Batch]:
-    """The readers' batches as jobs take them: small ones joined, and mail parsed into columns."""
+    """The readers' batches, with small ones joined and mail parsed into columns."""
     joined = _joined(batches, origin, options.limits.batch_characters)
     for kind, run in groupby(joined, lambda batch: batch.kind):
         if kind == "mail":
@@ -145,7 +145,7 @@ class InputReader:
             yield batch
 
     def finish(self, has_others: bool = True) -> None:
-        """If other INPUTs may have the records, this one may be a Takeout's part with none."""
+        """Report, and raise if it had no records. A part of a Takeout may have none."""
         may_be_empty = has_others and self.mail.is_takeout_without_mail
         self.mail.finish()
         self.notices.finish(self._path)

@@ -1,4 +1,4 @@
-"""Random rows from the whole of a table, for choices that its first rows leave in doubt.
+"""Random rows from the whole of a table, for choices that its first rows can't settle.
 
 The first rows of a sorted file mislead. A small file or a pipe is read ahead, and its batches are
 held until their turn. A large file is sampled where it lies. Of a long pipe only the start can be
@@ -18,7 +18,7 @@ from typing import TypeVar
 import numpy as np
 
 from textnb.arrays import Floats
-from textnb.batch import Batch
+from textnb.batch import Batch, columns_of
 from textnb.errors import TextnbError, ignore
 from textnb.files.walk import STDIN, stored_size
 from textnb.inputs.options import ReadOptions
@@ -32,7 +32,7 @@ _SAMPLE_CELLS, _LEAST_ROWS = 250_000, 200  # a wide table's sample has fewer row
 _CELL_CHARACTERS = 1000
 _HELD_CELL_CHARACTERS = 4  # what holding a cell costs at least
 _WINDOWS, _WINDOW_BYTES = 200, 1 << 13
-_OTHER_FILES = 16  # about as many have a say in a new model's columns
+_OTHER_FILES = 16  # about as many are sampled to choose a new model's columns
 
 
 class RowSample:
@@ -61,14 +61,14 @@ class RowSample:
             self._parts.append((keys[rows], Batch.of(cut)))
             self._waiting += len(rows)
         if self._waiting > self._size:
-            self._thin()
+            self._drop_highest_keys()
 
     def rows(self) -> Batch:
-        self._thin()
+        self._drop_highest_keys()
         rows = self._parts[0][1]
         return replace(self._first, columns=rows.columns, labels=self._label * len(rows))
 
-    def _thin(self) -> None:
+    def _drop_highest_keys(self) -> None:
         keys = np.concatenate([keys for keys, _ in self._parts])
         rows = np.sort(keys.argsort(kind="stable")[: self._size])
         self._parts = [(keys[rows], Batch.join([part for _, part in self._parts]).take(rows))]
@@ -253,5 +253,5 @@ def _windows(first: Batch, path: Path) -> list[Batch]:
                 return []
             rows += found
     opening = {name: cells[:OPENING_ROWS] for name, cells in first.columns.items()}
-    spread = dict(zip(first.columns, map(list, zip(*rows, strict=True)), strict=True))
+    spread = columns_of(first.columns, rows)
     return [Batch.of(opening), Batch.of(spread)]

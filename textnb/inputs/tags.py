@@ -26,7 +26,7 @@ _PREFIXED = re.compile(r"(?<![^\s,;|])__label__([^\s,;|]+)")
 _ANGLED = re.compile(r"(?:<[^<>]+>\s*)+")  # as Stack Exchange exports them
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|([^\s,][^,]*)""")
 _NUMBERS = re.compile(r"[\d\s]+")
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+NUMERIC_LABEL = re.compile(r"[-+]?\d+([.,]\d+)?")
 _BRACKETS = ("[]", "()", "{}")
 _NOTHING = frozenset({"set()", "nan", "NaN", "null", "NULL", "None", "NA", "N/A", "<NA>"})
 _YES = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
@@ -80,8 +80,10 @@ def _items(cell: str) -> Sequence[str]:
 
 
 def tag_lists(labels: Collection[str]) -> list[str]:
-    """The labels of several parts that each come again elsewhere, unlike "Très bien, merci"."""
-    parts = {label: set(split_tags(label)) for label in labels if not _NUMBER.fullmatch(label)}
+    """The labels that look like lists: their parts recur, unlike those of "Très bien, merci"."""
+    parts = {
+        label: set(split_tags(label)) for label in labels if not NUMERIC_LABEL.fullmatch(label)
+    }
     uses = Counter(part for tags in parts.values() for part in tags)
     alone = {part for tags in parts.values() if len(tags) == 1 for part in tags}
     return sorted(
@@ -92,7 +94,7 @@ def tag_lists(labels: Collection[str]) -> list[str]:
 
 
 def named_columns(batch: Batch, names: str) -> list[str]:
-    """Those of `--label`: one column, or several that are joined by commas or by |."""
+    """The columns that `--label` names: one, or several joined by commas or by |."""
     if find_column(batch, names) or not re.search("[,|]", names):
         return [require_column(batch, names, "--label")]
     parts = names.split("|" if "|" in names else ",")
@@ -108,12 +110,12 @@ def choose_tag_columns(batch: Batch, features: Collection[str]) -> list[str]:
     names = [name for name in batch.columns if name_key(name) not in taken]
     named = [name for name in names if name_key(name) in _NAMES]
     if len(named) > 1:
-        named = _of_lists(batch, named) or named
+        named = _list_columns(batch, named) or named
     if len(named) == 1 and not _is_flags(batch.columns[named[0]]):
         return named
     if not batch.labels:
         numbered = [n for n in names if re.sub(r"[\W_]*\d+$", "", name_key(n)) in {"tag", "label"}]
-        lists, flags = _of_lists(batch, names), _of_flags(batch, names)
+        lists, flags = _list_columns(batch, names), _flag_columns(batch, names)
         if lists and (flags or len(lists) > 1):
             raise TextnbError(
                 f"{batch.origin}: the tags could be in any of {listed([*lists, *flags])}; choose "
@@ -158,9 +160,9 @@ def hold_flags(batch: Batch, columns: Sequence[str]) -> bool:
 def tags_hint(batch: Batch) -> str:
     """For a table with no plain label column: where it seems to have tags, if anywhere."""
     names = list(batch.columns) if batch.kind == "table" else []
-    if lists := _of_lists(batch, names):
+    if lists := _list_columns(batch, names):
         return f"{listed(lists[:1])} looks like lists of tags, which --multi-label learns"
-    if flags := _of_flags(batch, names):
+    if flags := _flag_columns(batch, names):
         return f"if {listed(flags)} are a yes or no for each of some tags, add --multi-label"
     return ""
 
@@ -181,7 +183,7 @@ def _is_flags(cells: Sequence[str]) -> bool:
     return words <= _YES | _NO and words != {""}
 
 
-def _of_flags(batch: Batch, names: Sequence[str]) -> list[str]:
+def _flag_columns(batch: Batch, names: Sequence[str]) -> list[str]:
     """Two or more columns of yes or no, with any blank ones, whose tags may come later."""
     found = [name for name in names if _is_flags(batch.columns[name])]
     marks = {cell.strip().lower() for name in found for cell in set(batch.columns[name])}
@@ -190,8 +192,8 @@ def _of_flags(batch: Batch, names: Sequence[str]) -> list[str]:
     return found if len(found) > 1 else []
 
 
-def _of_lists(batch: Batch, names: Sequence[str]) -> list[str]:
-    """The columns whose cells are made of short parts that come again and again."""
+def _list_columns(batch: Batch, names: Sequence[str]) -> list[str]:
+    """The columns whose cells are made of short parts that often recur."""
     found = []
     for name in names:
         cells = filled(batch.columns[name][:_JUDGED_ROWS])

@@ -24,7 +24,7 @@ class Term(NamedTuple):
 
 
 def for_reading(fitted: FittedModel, bayes_rule: bool = True) -> Explainer:
-    """One that makes only what is shown, which is quicker and takes far less memory."""
+    """An explainer that makes only what is shown to a person, which saves time and memory."""
     return Explainer(fitted, 0, True, bayes_rule, by_word=True, highlighted_tokens=SHOWN_CHARACTERS)
 
 
@@ -47,7 +47,7 @@ def _term(part: Part, names_column: bool) -> Term:
 
 
 def why_unsure(explanation: Explanation) -> str:
-    """Empty if it has a label."""
+    """The reason that the prediction is "unsure"; empty if it isn't."""
     if explanation.verdict or explanation.prediction in (explanation.likeliest, explanation.rival):
         return ""
     if explanation.language == "" and any(explanation.highlights.values()):
@@ -56,7 +56,7 @@ def why_unsure(explanation: Explanation) -> str:
 
 
 def shaded(explanation: Explanation) -> dict[str, Segments]:
-    """The texts that aren't empty, each cut short if it is long."""
+    """Each text that isn't empty, as segments with their shades; a long one is cut short."""
     texts = {name: segments for name, segments in explanation.highlights.items() if segments}
     sizes = (abs(evidence) for segments in texts.values() for _, evidence in segments)
     strongest = max(filter(math.isfinite, sizes), default=0)

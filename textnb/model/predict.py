@@ -47,7 +47,7 @@ class Predictions:
 
     @staticmethod
     def of(fitted: FittedModel, *fields: Any) -> "Predictions":
-        """Of the class that suits the model."""
+        """`Predictions`, or for a model of tags `TagPredictions`."""
         if not fitted.schema.settings.multi_label:
             return Predictions(fitted, *fields)
         from textnb.model.tags.predict import TagPredictions
@@ -90,7 +90,7 @@ class Predictions:
         return np.concatenate(found)
 
     def columns(self, min_confidence: float = 0.0, rate: float | None = None) -> dict[str, Any]:
-        """As `output.Results.write` takes them. `rate` overrules the model's of false positives."""
+        """The results as `Results.write` takes them. `rate` replaces the false positive rate."""
         check_min_confidence(min_confidence)
         columns: dict[str, Any] = {"source": self.batch.sources}
         columns |= result_columns(self.labels, self.scores, self.has_evidence, min_confidence)

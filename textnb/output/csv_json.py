@@ -145,7 +145,7 @@ class JsonWriter:
 
 
 def _lines(rows: Rows) -> Iterator[bytes]:
-    """Results keep their names, which programs rely on, so here a table's columns give way.
+    """A JSON object for each row. Where a result and a column share a name, the column is renamed.
 
     Values are encoded a column at a time, which is several times as fast as a record at a time.
     """
@@ -192,7 +192,7 @@ def json_record(record: dict[str, Any]) -> str:
 
 
 def json_pieces(value: Any, before: str = "", after: str = "") -> Iterator[str]:
-    """The same between two strings: in one piece, or if it holds a `LazyList`, in several."""
+    """`before + json_record(value) + after`, in several pieces if it holds a `LazyList`."""
     if not _is_lazy(value):
         yield before + _dumped(value) + after
     elif isinstance(value, dict):

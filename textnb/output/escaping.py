@@ -21,10 +21,10 @@ def printable(text: str) -> str:
 
     Brackets are left alone: give the result to rich as a `Text`, or with `markup=False`.
     """
-    return text if text.isprintable() else UNPRINTABLE.sub(_stand_in, text)
+    return text if text.isprintable() else UNPRINTABLE.sub(_replacement, text)
 
 
-def _stand_in(match: re.Match[str]) -> str:
+def _replacement(match: re.Match[str]) -> str:
     if match[0] in _DIRECTION_MARKS:
         return ""
     return " " if match[0].isspace() else "\ufffd"

@@ -64,13 +64,13 @@ def finite(cells: list[Any]) -> list[Any]:
 
 
 def flat(cells: list[Any]) -> list[Any]:
-    """Spell out lists and dicts, for formats whose cells hold one value."""
+    """Turn lists and dicts into strings, for formats whose cells hold one value."""
     if set(map(type, cells)).isdisjoint((list, tuple, dict, Tags)):
         return cells
-    return [_spelled_out(cell) if isinstance(cell, list | tuple | dict) else cell for cell in cells]
+    return [_as_string(cell) if isinstance(cell, list | tuple | dict) else cell for cell in cells]
 
 
-def _spelled_out(cell: Collection[Any]) -> str:
+def _as_string(cell: Collection[Any]) -> str:
     if not isinstance(cell, dict) and all(isinstance(item, str) for item in cell):
         return ("|" if isinstance(cell, Tags) else ", ").join(cell)
     return json.dumps(cell, ensure_ascii=False)

@@ -1,5 +1,6 @@
 """A table for people to read, printed batch by batch and fitted to the terminal."""
 
+import math
 import os
 import re
 from contextlib import suppress
@@ -55,7 +56,7 @@ class TableWriter:
         """The table has no footer."""
 
     def _lay_out(self, columns: dict[str, list[str]], numeric: set[str]) -> bool:
-        """Choose the widths, and say whether a new header is due."""
+        """Choose the widths. Returns whether they changed, so that a new header is needed."""
         self._needed = {
             name: max(_width_of(name), self._needed.get(name, 0), *map(_width_of, cells))
             for name, cells in columns.items()
@@ -119,16 +120,21 @@ def _is_numeric(cells: list[Any]) -> bool:
 
 
 def _shown(name: str, cells: list[Any]) -> list[str]:
-    decimal = _percentage if name == "confidence" else "{:.2f}".format
+    decimal = _confidence if name == "confidence" else "{:.2f}".format
     return [
         "" if cell is None else decimal(cell) if type(cell) is float else printable(str(cell))
         for cell in flat(cells)
     ]
 
 
-def _percentage(fraction: float) -> str:
+def percentage(fraction: float) -> str:
+    """To one decimal place. Only exactly 0 and 1 are shown as 0.0% and 100.0%."""
     shown = f"{fraction:.1%}"
-    return ">99.9%" if shown == "100.0%" else shown
+    return {"100.0%": ">99.9%", "0.0%": "<0.1%"}.get(shown, shown) if 0 < fraction < 1 else shown
+
+
+def _confidence(probability: float) -> str:
+    return percentage(min(probability, math.nextafter(1, 0)))  # a 1 comes only from rounding
 
 
 def _record_texts(rows: Rows) -> list[str]:

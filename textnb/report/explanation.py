@@ -18,8 +18,9 @@ from textnb.model.explain import Explanation, Factor
 from textnb.model.parts import Part
 from textnb.model.tags.explain import TagsExplanation
 from textnb.output.escaping import printable
+from textnb.output.terminal import percentage
 from textnb.report.summaries import number
-from textnb.report.terminal import Screen, percentage, plain, table
+from textnb.report.terminal import Screen, plain, table
 
 # Each side's colour as text, then as three backgrounds from faint to strong.
 _GREEN, _RED = ("green", 194, 157, 77), ("red", 224, 217, 203)
@@ -146,7 +147,7 @@ def _sum(explanation: Explanation, sides: tuple[Colours, Colours], top: int) -> 
 
 
 def _textbook_blocks(explanation: Explanation, width: int) -> Iterator[RenderableType]:
-    """Nothing for a model with text, whose likelihoods are too many to list."""
+    """The table of Bayes' rule. A model with text has none: its likelihoods are too many."""
     if explanation.bayes_rule is None:
         return
     prior, likelihoods, is_weighted = explanation.bayes_rule
@@ -196,13 +197,13 @@ def _values(factor: Factor, shown: Indices) -> list[str]:
 
 
 def _value(log: float, count: float, total: float) -> str:
-    """With its fraction, unless smoothing has made it something else."""
+    """A probability, as `count/total = value` unless smoothing has changed it."""
     is_exact = total and math.isclose(math.exp(min(log, 1)), count / total)
     return f"{number(count)}/{number(total)} = " * bool(is_exact) + _decimal(log)
 
 
 def _probability(log: float, total: float) -> str:
-    """With its count out of all the examples, if it is a whole number of them."""
+    """A probability, also as a fraction of `total` if that has a whole numerator."""
     count = round(math.exp(min(log, 0)) * total)
     return _value(log, count, total) if count else _decimal(log)
 

@@ -13,7 +13,7 @@ _SHORT_WORDS = frozenset({"no", "ok", "y", "n", "m", "f"})
 
 
 class KnownCategories:
-    """Those of one column."""
+    """The categories that a model has learned for one column."""
 
     def __init__(self, column: str, categories: Sequence[str]) -> None:
         self._column, self._categories = column, categories
@@ -26,9 +26,9 @@ class KnownCategories:
 
         Those that match no category stay as they are, and are counted in `notices`.
         """
-        if not (strange := set(cells) - self._exact):
+        if not (unmatched := set(cells) - self._exact):
             return cells
-        meant = {cell: self._by_key.get(_key(cell)) for cell in strange}
+        meant = {cell: self._by_key.get(_key(cell)) for cell in unmatched}
         if unseen := [cell for cell in cells if meant.get(cell, cell) is None]:
             notices.unseen[self._column] += len(unseen)
             notices.first_unseen.setdefault(self._column, unseen[0])

@@ -38,7 +38,7 @@ _KINDS |= {"numeric": "number", "categorical": "category"}
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0")
 _LEFT_BLANK = ("No Positive", "No Negative")  # Booking's words for an empty half of a review
 _BESIDE_TEXT = "beside the text"
-_FEW_ROWS = 200  # too few to speak for any files that follow
+_FEW_ROWS = 200  # too few to represent any files that follow
 
 Found = dict[str, tuple[str, ...]]  # for each of a model's columns, those of a batch to read as it
 
@@ -71,7 +71,9 @@ class Layout:
         # Nothing is chosen in a table of just `label` and `text`, or in a row that the user typed.
         is_plain = batch.origin == ROW_ORIGIN or batch.columns.keys() <= {"label", "text"}
         if batch.kind == "table" and not is_plain:
-            batch.table.notices.once(_subject(found), partial(self._reading, batch, found, text))
+            batch.table.notices.once(
+                _own_names(found), partial(self._columns_notice, batch, found, text)
+            )
 
     def locate(self, batch: Batch, text: Sequence[str] = ()) -> Found:
         """The batch's columns for each of the model's: one, none if omitted, or texts to join.
@@ -86,15 +88,15 @@ class Layout:
         if batch.kind != "table":
             if texts:
                 return dict.fromkeys(self.columns, ()) | {texts[0]: ("text",)}
-            raise self._lacking(batch, list(self.columns))
+            raise self._missing_error(batch, list(self.columns))
         if text:
             found |= _named_texts(batch, text, {name: found[name] for name in texts})
         if len(texts) == 1 and not found[texts[0]]:
-            found[texts[0]] = self._stand_ins(batch, found)
+            found[texts[0]] = self._text_substitutes(batch, found)
         absent = [name for name in found if not found[name]]
         is_sparse = batch.table.sparse and len(absent) < len(found)
         if batch.origin == ROW_ORIGIN:  # beside an absent column, an unknown one is a misspelling
-            is_sparse &= set(batch.columns) <= {*_subject(found), self.label}
+            is_sparse &= set(batch.columns) <= {*_own_names(found), self.label}
         if absent and len(self.columns) == len(texts) == 1:
             raise TextnbError(
                 f"{batch.origin}: the model needs a column of text, and none of "
@@ -102,8 +104,12 @@ class Layout:
                 "COLUMN, or another model with -m"
             )
         if absent and not is_sparse:
-            raise self._lacking(batch, absent)
+            raise self._missing_error(batch, absent)
         return found
+
+    def feature_columns(self, batch: Batch, text: Sequence[str] = ()) -> tuple[str, ...]:
+        """The names of all the batch's columns that the model reads."""
+        return _own_names(self.locate(batch, text))
 
     def namesakes(self, other: "Layout") -> dict[str, str]:
         """This layout's name for each column of the other; {} unless only case and order differ."""
@@ -111,7 +117,7 @@ class Layout:
         theirs = {(name_key(name), kind): name for name, kind in other.columns.items()}
         return {theirs[key]: own[key] for key in theirs} if own.keys() == theirs.keys() else {}
 
-    def _reading(self, batch: Batch, found: Found, text: Sequence[str]) -> str:
+    def _columns_notice(self, batch: Batch, found: Found, text: Sequence[str]) -> str:
         """The notice that says which columns are read, and which other texts are not."""
         kinds = {own: self.columns[name] for name in found for own in found[name]}
         notice = _columns_used(None, kinds)
@@ -120,7 +126,7 @@ class Layout:
             notice += f" (not {listed(others)}; --text chooses)" if others else ""
         return notice
 
-    def _lacking(self, batch: Batch, absent: list[str]) -> TextnbError:
+    def _missing_error(self, batch: Batch, absent: list[str]) -> TextnbError:
         is_table = batch.kind == "table"
         return TextnbError(
             f"{batch.origin}: the model needs the columns {listed(absent)}, but this has "
@@ -128,44 +134,44 @@ class Layout:
             f"{'' if is_table else ', as a table or with --row'}, or choose another model with -m"
         )
 
-    def _stand_ins(self, batch: Batch, found: Found) -> tuple[str, ...]:
+    def _text_substitutes(self, batch: Batch, found: Found) -> tuple[str, ...]:
         """The columns to read as the model's one text column, which the batch calls otherwise."""
-        taken = {*_subject(found), find_column(batch, self.label or "label")}
+        taken = {*_own_names(found), find_column(batch, self.label or "label")}
 
         def choose(rows: Batch) -> tuple[str, ...]:
             names = [name for name in rows.columns if name not in taken]
             is_alone = len(self.columns) == 1
             chosen = text_columns(rows, names, needs_prose=not is_alone)
-            return tuple(chosen or (_wordiest(rows, names) if is_alone else ()))
+            return tuple(chosen or (_short_text_column(rows, names) if is_alone else ()))
 
         table = batch.table  # it keeps the choice, or a file's later batches might make another
         if not table.text_columns or not taken.isdisjoint(table.text_columns):
             names = [name for name in batch.columns if name not in taken]
-            is_doubtful = may_show_text_later(batch, names)
+            needs_sample = may_show_text_later(batch, names)
             fix = "choose with --text COLUMN"
-            table.text_columns = batch.decide(choose, fix) if is_doubtful else choose(batch)
+            table.text_columns = batch.decide(choose, fix) if needs_sample else choose(batch)
         return table.text_columns
 
 
-def _subject(found: Found) -> tuple[str, ...]:
+def _own_names(found: Found) -> tuple[str, ...]:
     return tuple(name for names in found.values() for name in names)
 
 
-def _named_texts(batch: Batch, text: Sequence[str], namesakes: Found) -> Found:
+def _named_texts(batch: Batch, text: Sequence[str], by_name: Found) -> Found:
     """Pair the columns of --text with the model's: by name if they have the same, else in order.
 
     A model with one text column reads them all, joined.
     """
     chosen = [require_column(batch, name, "--text") for name in text]
-    if len(namesakes) == 1:
-        return dict.fromkeys(namesakes, tuple(dict.fromkeys(chosen)))
-    if all(namesakes.values()) and set(chosen) == set(_subject(namesakes)):
-        return namesakes
-    if len(chosen) != len(namesakes):
+    if len(by_name) == 1:
+        return dict.fromkeys(by_name, tuple(dict.fromkeys(chosen)))
+    if all(by_name.values()) and set(chosen) == set(_own_names(by_name)):
+        return by_name
+    if len(chosen) != len(by_name):
         raise OptionError(
-            f"give --text once for each of the model's text columns: {listed(namesakes) or 'none'}"
+            f"give --text once for each of the model's text columns: {listed(by_name) or 'none'}"
         )
-    return {name: (own,) for name, own in zip(namesakes, chosen, strict=True)}
+    return {name: (own,) for name, own in zip(by_name, chosen, strict=True)}
 
 
 def choose_layout(
@@ -207,7 +213,7 @@ def choose_layout(
         return {name: columns[name] for name in names if name in columns}
 
     inferred = [name for name in wanted or batch.columns if name not in {*labels, *types}]
-    if (wanted or not options.text) and _is_doubtful(batch, inferred, bool(wanted)):
+    if (wanted or not options.text) and _needs_sample(batch, inferred, bool(wanted)):
         fix = "name them with --text, or with --columns and --type"
         columns = batch.decide(choose, fix, all_files=True)
     else:
@@ -223,7 +229,7 @@ def choose_layout(
     return layout
 
 
-def _is_doubtful(batch: Batch, names: list[str], are_all_used: bool) -> bool:
+def _needs_sample(batch: Batch, names: list[str], are_all_used: bool) -> bool:
     """Whether later rows could well lead to other columns, or other kinds."""
     if not are_all_used and ("text" in map(name_key, names) or prose_columns(batch, names)):
         return may_show_text_later(batch, names)
@@ -256,8 +262,8 @@ def _wanted_kind(cells: Sequence[str], is_prose: bool) -> ColumnKind:
     return "text" if is_prose or (kind == "category" and is_varied(cells)) else kind
 
 
-def _wordiest(batch: Batch, names: list[str]) -> list[str]:
-    """Where texts are too short to look like prose: titles, names, search queries."""
+def _short_text_column(batch: Batch, names: list[str]) -> list[str]:
+    """At most one column of texts too short to look like prose: titles, names, queries."""
     wordy = [
         name
         for name in names
@@ -281,19 +287,19 @@ def _usable_columns(batch: Batch, names: list[str]) -> tuple[dict[str, ColumnKin
     if texts := text_columns(batch, names, needs_prose=True):
         prose = prose_columns(batch, others := [name for name in names if name not in texts])
         return dict.fromkeys(texts, "text"), {
-            name: "other text" if name in prose else _why_beside(name, batch.columns[name])
+            name: "other text" if name in prose else _why_unused(name, batch.columns[name])
             for name in others
         }
     reasons = {name: why for name in names if (why := why_unusable(name, batch.columns[name]))}
     columns = {name: value_kind(batch.columns[name]) for name in names if name not in reasons}
     is_lone_text = len(columns) == 1 and name_key(next(iter(columns))) in TEXT_NAMES
-    for text in _wordiest(batch, names) if not columns or is_lone_text else ():
+    for text in _short_text_column(batch, names) if not columns or is_lone_text else ():
         reasons.pop(text, None)
         columns[text] = "text"
     return columns, reasons
 
 
-def _why_beside(name: str, cells: Sequence[str]) -> str:
+def _why_unused(name: str, cells: Sequence[str]) -> str:
     if why := why_unusable(name, cells):
         return why
     return "constant" if len(set(filled(cells))) == 1 else _BESIDE_TEXT

@@ -1,4 +1,4 @@
-"""CSV and TSV text to rows, and any rows to named columns, losing none without a word."""
+"""CSV and TSV text to rows, and any rows to named columns. A skipped row is always reported."""
 
 import csv
 import io
@@ -59,7 +59,7 @@ def row_chunks(
 
 
 def _wanted_bytes(rows: Sequence[Row], size: int, count: int, limits: Limits) -> int:
-    """How much of a table to take at a time, if it is wide."""
+    """The bytes that `count` rows take, if `rows` took `size`; 0 unless the table is wide."""
     if not rows or (width := len(rows[-1])) < _MANY_COLUMNS:
         return 0
     return min(limits.wide_batch_bytes, size * min(count, _WIDE_CELLS // width) // len(rows))
@@ -73,8 +73,8 @@ def _parse_tabs(
         return _split(path, line, data, Dialect("\t", quoted=False), is_last)
     if regular := split_regular(data, Dialect("\t")):
         rows, size, lines = regular
-        is_sound = lines == len(rows) or not joins_rows(rows.layout.lines(rows.rows), len(rows[0]))
-        if is_sound and (size == len(data) or not is_last):
+        is_valid = lines == len(rows) or not joins_rows(rows.layout.lines(rows.rows), len(rows[0]))
+        if is_valid and (size == len(data) or not is_last):
             return regular
     careful, lines = careful_rows(data.decode("utf-8", "replace"), width, is_last)
     return careful, _bytes_of_lines(data, lines), lines
@@ -95,11 +95,11 @@ def _split(
     try:
         return list(reader), len(data), reader.line_num
     except csv.Error:
-        rows, lines = _parse_with_care(path, line, text, dialect)
+        rows, lines = _parse_irregular(path, line, text, dialect)
         return rows, _bytes_of_lines(data, lines), lines
 
 
-def _parse_with_care(
+def _parse_irregular(
     path: str, line: int, text: str, dialect: Dialect
 ) -> tuple[Sequence[Row], int]:
     lines = io.StringIO(text, newline="").readlines()
@@ -188,7 +188,7 @@ def named_columns(
 
 
 class _RowAligner:
-    """Pads or cuts rows to the header's width, and counts what that took."""
+    """Pads or cuts rows to the header's width, and counts those padded or skipped."""
 
     def __init__(self, path: str, width: int, header: list[str] | None) -> None:
         self._path, self._width = path, width
@@ -204,7 +204,7 @@ class _RowAligner:
         return columns
 
     def _transposed(self, rows: Sequence[Row]) -> list[list[str]]:
-        """No columns unless every row has the table's width."""
+        """The rows as columns; none unless every row has the table's width."""
         if set(map(len, rows)) - {self._width}:
             return []
         cells = list(chain.from_iterable(rows))
@@ -216,10 +216,10 @@ class _RowAligner:
         first = list(map(str.strip, columns[0]))
         if all(first) and names[0] not in first:
             return False
-        suspects = [row for row, cell in enumerate(first) if cell in ("", names[0])]
+        candidates = [row for row, cell in enumerate(first) if cell in ("", names[0])]
         for cells, name in zip(columns[1:], names[1:], strict=True):
-            found = zip(suspects, take_cells(cells, np.array(suspects, np.intp)), strict=True)
-            if not (suspects := [row for row, cell in found if cell.strip() in ("", name)]):
+            found = zip(candidates, take_cells(cells, np.array(candidates, np.intp)), strict=True)
+            if not (candidates := [row for row, cell in found if cell.strip() in ("", name)]):
                 return False
         return True
 

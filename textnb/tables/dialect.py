@@ -80,7 +80,8 @@ def choose_dialect(text: str, separator: str | None = None) -> Dialect:
     candidates = [_dialect(text, separator) for separator in SEPARATORS if separator in start]
     candidates = [dialect for dialect in candidates if not _is_prose(dialect, start)]
     return max(
-        [*candidates, Dialect(ONE_COLUMN)], key=lambda dialect: _fit(dialect, dialect.sample(text))
+        [*candidates, Dialect(ONE_COLUMN)],
+        key=lambda dialect: _consistency(dialect, dialect.sample(text)),
     )
 
 
@@ -111,11 +112,11 @@ def unnamed_table(text: str) -> Dialect | None:
     if any(len(row) == width and _is_plain_header(dialect, row) for row in rows[:TITLE_ROWS]):
         return dialect
     rows = rows[start:]
-    has_header = width > 3 and looks_like_names(rows[0]) and _is_tight(dialect, rows[0])
+    has_header = width > 3 and looks_like_names(rows[0]) and _is_unspaced(dialect, rows[0])
     if count < max(2 if has_header else 3, 0.95 * len(rows)) or start > min(TITLE_ROWS, count // 2):
         return None
-    # Writers put a space after a comma, and programs don't.
-    spaced = sum(not _is_tight(dialect, row) for row in rows)
+    # People put a space after a comma, and programs don't.
+    spaced = sum(not _is_unspaced(dialect, row) for row in rows)
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     repeats = any(1 < len(set(cells)) <= count / 2 for cells in columns)
     has_numbers = any(all(map(NUMBER.fullmatch, cells[1:])) for cells in columns)
@@ -126,12 +127,12 @@ def unnamed_table(text: str) -> Dialect | None:
     return dialect if is_regular and not is_indented else None
 
 
-def _is_tight(dialect: Dialect, row: list[str]) -> bool:
+def _is_unspaced(dialect: Dialect, row: list[str]) -> bool:
     return not dialect.padded and not any(cell.startswith(" ") for cell in row)
 
 
 def _is_plain_header(dialect: Dialect, row: list[str]) -> bool:
-    evidence = sum(map(is_familiar, row)) + (all(row[1:2]) and _is_tight(dialect, row))
+    evidence = sum(map(is_familiar, row)) + (all(row[1:2]) and _is_unspaced(dialect, row))
     return len(row) > 1 and looks_like_names(row) and evidence >= 2
 
 
@@ -143,7 +144,7 @@ def _dialect(text: str, separator: str) -> Dialect:
 
 
 def _quotes_tabs(text: str) -> bool:
-    """Spreadsheets quote cells in TSV. Scripts don't, and then a stray quote would join rows."""
+    """Whether a TSV file quotes its cells. If not, parsing a stray quote would join rows."""
     if not (text.startswith('"') or any(start + '"' in text for start in "\t\n\r")):
         return True  # until a row shows otherwise
     tab_counts = [line.count("\t") for line in split_lines(text) if "\t" in line]
@@ -160,7 +161,7 @@ def _quotes_tabs(text: str) -> bool:
 
 
 def _is_prose(dialect: Dialect, text: str) -> bool:
-    """Whether the separators are a writer's, even if each line happens to have as many."""
+    """Whether the separators are punctuation, even if each line happens to have as many."""
     if dialect.separator not in ",;" or text.startswith('"') or '\n"' in text:
         return False
     rows = dialect.sample(text)
@@ -175,14 +176,14 @@ def _is_prose(dialect: Dialect, text: str) -> bool:
     return 2 * sum(len(line.split()) > 3 or line.endswith((".", "!")) for line in lines) > len(rows)
 
 
-def _fit(dialect: Dialect, rows: list[list[str]]) -> float:
+def _consistency(dialect: Dialect, rows: list[list[str]]) -> float:
     """The fraction of rows of the usual width, and more where a familiar header appears."""
     if not rows:
         return 0
     if dialect.separator == ONE_COLUMN:
         if is_familiar(rows[0][0]) and rows[0][0].islower():
             return 1.5
-        # `Reviews` may be a wider table's title, but not if every comma is a writer's.
+        # `Reviews` may be a wider table's title, but not if every comma is punctuation.
         is_prose = not any("," in row[0].replace(", ", "") for row in rows)
         return 1.05 if is_familiar(rows[0][0]) and is_prose else 0.7
     widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -193,10 +194,10 @@ def _fit(dialect: Dialect, rows: list[list[str]]) -> float:
     if is_titled and len(widths) == 1 and widths.total() == len(rows) - 1 > 1:
         # However few the rows, a title doesn't count against them.
         is_figure = NUMBER.fullmatch(dialect.separator.join(rows[1]))  # with a decimal comma
-        if not is_figure and all(_is_tight(dialect, row) for row in rows):
+        if not is_figure and all(_is_unspaced(dialect, row) for row in rows):
             fraction = 1
     is_named = any(_is_plain_header(dialect, row) for row in rows[:TITLE_ROWS])
-    is_tight = len(rows[0]) > 1 and _is_tight(dialect, rows[0])
+    is_unspaced = len(rows[0]) > 1 and _is_unspaced(dialect, rows[0])
     # Separators in nearly every row, or in the first with no spaces, are not punctuation.
     is_structure = widths.total() >= len(rows) - 1 > 0 and dialect.separator != ","
-    return fraction + is_named + 0.5 * (is_structure or (is_tight and looks_like_names(rows[0])))
+    return fraction + is_named + 0.5 * (is_structure or (is_unspaced and looks_like_names(rows[0])))

@@ -59,7 +59,7 @@ class RowLayout:
 
     @lazy
     def numerals(self) -> tuple[Floats, Flags]:
-        """For all columns at once, since a wide table's are too short to be worth a pass each."""
+        """`read_numerals` as [row, column]: a wide table's columns are too short to do singly."""
         codes = np.frombuffer(self.content, np.uint8)
         values, is_whole = read_numerals(codes, self.starts.ravel(), self.ends.ravel())
         return values.reshape(self.starts.shape), is_whole.reshape(self.starts.shape)
@@ -78,7 +78,7 @@ class RowLayout:
         return lines[:-1].tobytes().decode("utf-8", "replace").split("\n")
 
 
-def _run(rows: slice, index: slice) -> slice:
+def _subslice(rows: slice, index: slice) -> slice:
     run = range(rows.start, rows.stop)[index]
     return slice(run.start, max(run.start, run.stop))
 
@@ -105,9 +105,9 @@ class RawCells(LazyCells):
         return self.layout.cells(rows + self.rows.start, self.column)
 
     def _part(self, index: slice) -> "RawCells":
-        return replace(self, rows=_run(self.rows, index))
+        return replace(self, rows=_subslice(self.rows, index))
 
-    def _spelled_out(self) -> list[str]:
+    def _strings(self) -> list[str]:
         return self.layout.cells(self.rows, self.column)
 
 
@@ -127,7 +127,7 @@ class RawRows(Sequence[Row]):
     def __getitem__(self, index: slice) -> "RawRows": ...
     def __getitem__(self, index: int | slice) -> "Row | RawRows":
         if isinstance(index, slice):
-            return replace(self, rows=_run(self.rows, index))
+            return replace(self, rows=_subslice(self.rows, index))
         return self.layout.cells(range(self.rows.start, self.rows.stop)[index])
 
     def columns(self) -> list[RawCells]:
@@ -136,7 +136,7 @@ class RawRows(Sequence[Row]):
 
 
 def raw_lines(columns: Sequence[Sequence[str]], separator: str) -> list[bytes] | None:
-    """The rows as they were read, if they are just these columns and fit to be copied."""
+    """The rows' original bytes, if they are exactly these columns and are valid CSV."""
     if not columns or not isinstance(first := columns[0], RawCells):
         return None
     layout = first.layout
@@ -144,12 +144,12 @@ def raw_lines(columns: Sequence[Sequence[str]], separator: str) -> list[bytes] |
         isinstance(cells, RawCells) and cells.layout is layout and cells.column == column
         for column, cells in enumerate(columns)
     )
-    is_fit = is_intact and layout.dialect.separator == separator and layout.is_standard
-    return layout.lines(first.rows) if is_fit else None
+    can_copy = is_intact and layout.dialect.separator == separator and layout.is_standard
+    return layout.lines(first.rows) if can_copy else None
 
 
 def split_regular(data: bytes, dialect: Dialect) -> tuple[RawRows, int, int] | None:
-    """Return the finished rows of `data`, and how many bytes and lines they take."""
+    """The finished rows of `data` and how many bytes and lines they take; None if irregular."""
     separator = ord(dialect.separator)
     if dialect.padded or separator > 127:
         return None
@@ -173,15 +173,15 @@ def split_regular(data: bytes, dialect: Dialect) -> tuple[RawRows, int, int] | N
         width == 1  # where a blank line is no row, unlike `""`
         or (np.diff(row_ends) != width).any()
         or outside[bare_returns].any()
-        or not _are_well_placed(quotes, codes, separator)
+        or not _are_valid_quotes(quotes, codes, separator)
     ):
         return None
     lines = int(np.count_nonzero((kinds == _LF) & finished)) + len(bare_returns)
-    layout = _laid_out(data, dialect, edges, quotes, width)
+    layout = _row_layout(data, dialect, edges, quotes, width)
     return RawRows(layout, slice(0, len(row_ends))), length, lines
 
 
-def _are_well_placed(quotes: Indices, codes: Bytes, separator: int) -> bool:
+def _are_valid_quotes(quotes: Indices, codes: Bytes, separator: int) -> bool:
     """Whether each quote starts a cell, ends one, or is half of a doubled quote."""
     before_opening = codes[quotes[::2] - 1][quotes[::2] > 0]
     after_closing = codes[quotes[1::2] + 1]
@@ -190,7 +190,7 @@ def _are_well_placed(quotes: Indices, codes: Bytes, separator: int) -> bool:
     return bool(may_touch[before_opening].all() and may_touch[after_closing].all())
 
 
-def _laid_out(
+def _row_layout(
     data: bytes, dialect: Dialect, edges: Indices, quotes: Indices, width: int
 ) -> RowLayout:
     codes = np.frombuffer(data, np.uint8)
@@ -236,6 +236,7 @@ def _aligned(codes: Bytes, ends: Offsets, lengths: Offsets) -> Bytes:
 
 
 def _unsigned(places: Bytes) -> tuple[Floats, Flags]:
+    """As `read_numerals`, from `_aligned` bytes with no sign, by Horner's rule."""
     count = places.shape[1]
     is_point = places == _POINT
     digits = (places - _ZERO) * ~is_point
@@ -256,7 +257,7 @@ def _unsigned(places: Bytes) -> tuple[Floats, Flags]:
 
 
 def _quotients(integers: NDArray[np.uint64], powers: Floats) -> Floats:
-    """Correctly rounded, or else NaN. One division of two exact floats always is."""
+    """`integers / powers`, correctly rounded or else NaN. Below 2**53, one division is."""
     quotients: Floats = integers.view(np.int64) / powers
     long = np.flatnonzero(integers >= 1 << 53)
     # A wider quotient rounds twice, which matters only if it is all but halfway between floats.

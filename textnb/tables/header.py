@@ -71,7 +71,7 @@ def looks_like_names(row: Row) -> bool:
 def find_header(rows: Sequence[Row], header: bool | None, is_bare: bool = False) -> TableStart:
     """Where the table starts, and what its columns are called.
 
-    A text file of labels and texts `is_bare`: it has no header unless something shows one.
+    `is_bare` is for a text file of labels and texts, which by default has no header.
     """
     start = 0
     if header is not False:
@@ -120,7 +120,7 @@ def _describes_columns(row: Row, header: Row, below: Sequence[Row]) -> bool:
     if not row[0].strip() and _SURVEY_SUBHEADINGS.intersection(row):
         return True
     body = [cells for cells in below if len(cells) == len(row)]
-    if len(body) > 1 and (_names_types(row, body) or _restates(row, header, body)):
+    if len(body) > 1 and (_names_types(row, body) or _repeats_names(row, header, body)):
         return True
     # A second such row may follow.
     body = body[next((at for at, cells in enumerate(body[:2]) if any(map(_is_figure, cells))), 0) :]
@@ -142,14 +142,16 @@ def _names_types(row: Row, body: Sequence[Row]) -> bool:
     return are_types(row) and not any(map(are_types, body))
 
 
-def _restates(row: Row, header: Row, body: Sequence[Row]) -> bool:
+def _repeats_names(row: Row, header: Row, body: Sequence[Row]) -> bool:
     """Whether, unlike the rows below, most of its cells hold their column's name: `Your rating`."""
 
-    def echoes(cells: Row) -> int:
+    def n_repeated_names(cells: Row) -> int:
         pairs = zip(map(words_of, header), map(words_of, cells), strict=False)
         return sum(bool(name) and set(name) <= set(words) for name, words in pairs)
 
-    return echoes(row) * 2 > len(header) and not any(map(echoes, body[1:_FEW_ROWS]))
+    return n_repeated_names(row) * 2 > len(header) and not any(
+        map(n_repeated_names, body[1:_FEW_ROWS])
+    )
 
 
 def _are_choices(cells: Sequence[str]) -> bool:
@@ -209,7 +211,7 @@ def _is_sentence(cell: str) -> bool:
 
 
 def _after_titles(rows: Sequence[Row]) -> int:
-    """Titles, notes and comments above a table fill few of its columns."""
+    """The index of the table's first row. Titles and notes above it fill few of its columns."""
     counts = [_filled(row) for row in rows]
     filled = sorted(filter(None, counts))
     usual = filled[len(filled) // 2]
@@ -220,14 +222,14 @@ def _after_titles(rows: Sequence[Row]) -> int:
                 return index
         elif count * 2 > usual and not row[0].startswith("# "):
             is_set_apart = index + 2 < len(rows) and not counts[index + 1]
-            if not (is_set_apart and count < usual) and not _heads_next(rows, index):
+            if not (is_set_apart and count < usual) and not _is_above_header(rows, index):
                 return index
         elif count and not row[0].strip() and count >= usual - 1:
             return index  # pandas leaves its index column unnamed
     return next(index for index, count in enumerate(counts) if count)
 
 
-def _heads_next(rows: Sequence[Row], index: int) -> bool:
+def _is_above_header(rows: Sequence[Row], index: int) -> bool:
     """Whether the next filled row is plainly the header, so that this one is a note."""
     following = next((row for row in rows[index + 1 :] if not is_blank(row)), ())
     return sum(map(is_familiar, following)) >= 2

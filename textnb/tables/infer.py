@@ -42,7 +42,7 @@ def filled(cells: Sequence[str]) -> list[str]:
     return [cell for cell in sample if len(cell) > 4 or cell.lower() not in MISSING]
 
 
-def _plain_numbers(cells: Sequence[str]) -> Floats | None:
+def _finite_numbers(cells: Sequence[str]) -> Floats | None:
     """The column as numbers if all plainly are, which spares reading the strings."""
     if isinstance(cells, LazyCells) and np.isfinite(numbers := cells.floats()).all():
         return numbers
@@ -51,7 +51,7 @@ def _plain_numbers(cells: Sequence[str]) -> Floats | None:
 
 def _are_measurements(cells: Sequence[str]) -> bool:
     """Whether all are plainly numbers, and some are fractions."""
-    numbers = _plain_numbers(cells)
+    numbers = _finite_numbers(cells)
     return numbers is not None and bool((numbers != numbers.round()).any())
 
 
@@ -76,7 +76,7 @@ def may_change_kind(name: str, cells: Sequence[str]) -> bool:
     if _are_measurements(cells):
         return False
     values = filled(cells[:: len(cells) // _ORDER_CELLS + 1])
-    numbers = _plain_numbers(cells)
+    numbers = _finite_numbers(cells)
     if numbers is None and values and are_plain(set(values)):
         numbers = np.array(values, np.float64)
     is_sorted = sorted(values) in (values, values[::-1])
@@ -100,7 +100,7 @@ def prose_columns(batch: Batch, names: Sequence[str]) -> list[str]:
 
 
 def _is_prose(name: str, cells: Sequence[str], distinct_rows: int) -> bool:
-    if _plain_numbers(cells) is not None:
+    if _finite_numbers(cells) is not None:
         return False
     texts = filled(cells)
     distinct = set(texts)
@@ -116,7 +116,7 @@ def _is_prose(name: str, cells: Sequence[str], distinct_rows: int) -> bool:
 
 
 def _distinct_rows(batch: Batch, enough: float) -> int:
-    """Exact up to `enough`. Each column tells more rows apart, so a few usually pass that."""
+    """The number of distinct rows, exact up to `enough`, which a few columns usually reach."""
     rows: list[int] = [0] * len(batch)
     numbers: dict[tuple[int, str], int] = {}
     for cells in batch.columns.values():
@@ -154,7 +154,7 @@ def are_row_numbers(cells: Sequence[str]) -> bool:
 
 
 def _counts_rows(cells: Sequence[str], first: int) -> bool:
-    """Whether it starts by counting, and goes on rising."""
+    """Whether the cells count up from `first`, and go on rising."""
     if not all(map(eq, map(str.strip, cells[:OPENING_ROWS]), map(str, count(first)))):
         return False
     start = [cell.strip() for cell in islice(cells, SAMPLE_CELLS)]

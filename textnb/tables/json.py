@@ -133,7 +133,7 @@ class _Scanner:
             position = end
 
     def _run_of_objects(self, text: str, start: int) -> tuple[list[Any], int]:
-        """Nearly all of a tidy block's records in one call, and where they end; or else none."""
+        """A regular block's records, parsed in one call, and where they end; none if irregular."""
         end = max(start, text.rfind("},") + 1 if self._in_array else text.rfind("\n"))
         run = text[start:end] if self._in_array else text[start:end].replace("\n", ",\n")
         with suppress(json.JSONDecodeError):

@@ -31,9 +31,9 @@ def records_within(whole: dict[str, Any], is_line: bool) -> tuple[Records, list[
     if not tables:
         parts = list(whole.values())
         return (parts, []) if _are_objects(parts) and not is_line else ([whole], [])
-    best = max(tables, key=lambda keys: _promise(keys, tables[keys]))
+    best = max(tables, key=lambda keys: _priority(keys, tables[keys]))
     texts = {name_key(key) for key, value in whole.items() if isinstance(value, str)} & TEXT_NAMES
-    has_texts, is_named, _ = _promise(best, tables[best])
+    has_texts, is_named, _ = _priority(best, tables[best])
     is_plain = is_named or not best or (has_texts and not is_line)
     if texts - _WRAPPER_NOTES or (not is_plain and (is_line or any(map(_is_text, whole.items())))):
         return [whole], []
@@ -80,14 +80,14 @@ def _tables(value: Any, keys: Keys) -> Iterator[tuple[Keys, Records]]:
         elif set(map(type, value)) == {str} and name_key(keys[-1]) in _RECORD_LISTS | TEXT_NAMES:
             yield keys, [{"text": text} for text in value]
     elif isinstance(value, dict):
-        if records := _laid_out(value):
+        if records := _keyed_records(value):
             yield keys, records
         else:
             for key, inner in value.items():
                 yield from _tables(inner, (*keys, key))
 
 
-def _laid_out(table: dict[str, Any]) -> Records:
+def _keyed_records(table: dict[str, Any]) -> Records:
     """The records of an object in one of pandas' layouts, or of one that keys them by their ID."""
     names, rows = table.get("columns"), table.get("data", table.get("rows"))
     if (
@@ -113,7 +113,7 @@ def _laid_out(table: dict[str, Any]) -> Records:
     return parts if is_keyed and (_has_texts(parts) or not holds_tables) else []
 
 
-def _promise(keys: Keys, records: Records) -> tuple[bool, bool, int]:
+def _priority(keys: Keys, records: Records) -> tuple[bool, bool, int]:
     """Of several tables, the likeliest has a column of texts, then a usual name, then more rows."""
     is_named = bool(keys) and name_key(keys[-1]) in _RECORD_LISTS
     return _has_texts(records), is_named, len(records) * len(records[0])

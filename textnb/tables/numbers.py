@@ -74,7 +74,7 @@ def parse_numbers(batch: Batch, name: str) -> Floats:
     values = dict.fromkeys(cells, np.nan)
     written = [cell for cell in values if not is_missing_number(cell)]
     mark = _decimal_mark(batch, name, written)
-    if mark == "." and (numbers := _pointed_numbers(cells)) is not None:
+    if mark == "." and (numbers := _decimal_point_numbers(cells)) is not None:
         return numbers
     for cell in written:
         values[cell] = _value(cell, mark)
@@ -86,25 +86,27 @@ def parse_numbers(batch: Batch, name: str) -> Floats:
 
 
 def _quick_numbers(batch: Batch, name: str) -> Floats | None:
-    """For numbers as programs write them."""
+    """A column of numbers as programs write them; None if it needs parsing cell by cell."""
     cells, marks = batch.columns[name], batch.table.decimal_marks
     if isinstance(cells, NumberCells) and not np.isinf(numbers := cells.floats()).any():
         return numbers
     if marks.get(name) == "," and "." not in "".join(cells):
         return _plain_numbers([cell.replace(",", ".") for cell in cells])
     if marks.get(name) == ".":
-        return _pointed_numbers(cells)
+        return _decimal_point_numbers(cells)
     # `1.234` might be over a thousand, unless some point has other than three digits after it.
-    doubts = (len(_possible_marks(cell)) == 2 for cell in _unless_whole(cells) if "." in cell)
-    if (first_doubt := next(doubts, None)) and all(doubts):
+    are_ambiguous = (
+        len(_possible_marks(cell)) == 2 for cell in _maybe_decimals(cells) if "." in cell
+    )
+    if (is_first_ambiguous := next(are_ambiguous, None)) and all(are_ambiguous):
         return None
-    pointed = _pointed_numbers(cells)
-    if pointed is not None and first_doubt is not None:
+    parsed = _decimal_point_numbers(cells)
+    if parsed is not None and is_first_ambiguous is not None:
         marks[name] = "."
-    return pointed
+    return parsed
 
 
-def _pointed_numbers(cells: Sequence[str]) -> Floats | None:
+def _decimal_point_numbers(cells: Sequence[str]) -> Floats | None:
     if not isinstance(cells, RawCells):
         return _plain_numbers(cells)
     numbers = cells.floats()
@@ -123,7 +125,7 @@ def _plain_numbers(cells: Sequence[str]) -> Floats | None:
     return None
 
 
-def _unless_whole(cells: Sequence[str]) -> Iterator[str]:
+def _maybe_decimals(cells: Sequence[str]) -> Iterator[str]:
     """The cells that may hold a point, of which the first few are usually all that is read."""
     if isinstance(cells, RawCells):
         places = np.flatnonzero(~cells.is_whole())
@@ -152,15 +154,15 @@ def _proven_mark(cells: Iterable[str]) -> str | None:
 
 def _decimal_mark(batch: Batch, name: str, written: Collection[str]) -> str:
     table = batch.table
-    doubtful = [cell for cell in written if ("." in cell or "," in cell) and is_number(cell)]
-    if not doubtful:
+    with_marks = [cell for cell in written if ("." in cell or "," in cell) and is_number(cell)]
+    if not with_marks:
         return "."
-    seen = "," if "," in doubtful[0] else "."
-    mark = _proven_mark(doubtful) or table.decimal_marks.get(name)
+    seen = "," if "," in with_marks[0] else "."
+    mark = _proven_mark(with_marks) or table.decimal_marks.get(name)
     if mark is None:
         guess = (
             _neighbours_mark(batch)
-            or _mark_by_habit(seen, doubtful, written, table.separator)
+            or _mark_by_convention(seen, with_marks, written, table.separator)
             # Spreadsheets separate by semicolons where the comma is the decimal mark.
             or (seen if seen == "," and table.separator == ";" else None)
         )
@@ -169,7 +171,7 @@ def _decimal_mark(batch: Batch, name: str, written: Collection[str]) -> str:
             f"name the file as an INPUT, or train with --type '{name}=category'",
         )
     if mark is None:
-        cell = doubtful[0]
+        cell = with_marks[0]
         readings = f"{_value(cell, seen):g} or {_value(cell, _OTHER_MARK[seen]):g}"
         fix = "save the column with no thousands separators and with a decimal point"
         raise _error(batch, name, cell, f"could be {readings}; {fix}")
@@ -178,7 +180,7 @@ def _decimal_mark(batch: Batch, name: str, written: Collection[str]) -> str:
 
 
 def _neighbours_mark(batch: Batch) -> str:
-    """The mark that the start of all columns proves, if any. Each of them may ask for it."""
+    """The decimal mark that the first cells of all columns prove, if any; cached by batch."""
     marks = batch.table.usual_marks
     if (first := batch.sources[0]) not in marks:
         neighbours = (cell for cells in batch.columns.values() for cell in cells[:_SAMPLE_CELLS])
@@ -186,19 +188,19 @@ def _neighbours_mark(batch: Batch) -> str:
     return marks[first]
 
 
-def _mark_by_habit(
-    seen: str, doubtful: Collection[str], written: Collection[str], separator: str
+def _mark_by_convention(
+    seen: str, with_marks: Collection[str], written: Collection[str], separator: str
 ) -> str | None:
-    """Tell `19,000` from `1,234` by what no spreadsheet would write."""
+    """The decimal mark of cells such as `19,000`, by how spreadsheets format numbers."""
     if seen == "." and separator != ";":
         return "."
     whole = [cell.strip() for cell in written if cell.strip().isdigit()]
     if any(len(cell) > 3 for cell in whole):
         return seen  # thousands are not grouped here
     # A format with three fixed decimals would give the whole numbers theirs too.
-    zeros = [cell.rstrip().endswith("0") for cell in doubtful]
-    is_round = all(cell.rstrip().endswith("00") for cell in doubtful)
-    is_money = any(re.search(_CURRENCY, cell) for cell in doubtful)
+    zeros = [cell.rstrip().endswith("0") for cell in with_marks]
+    is_round = all(cell.rstrip().endswith("00") for cell in with_marks)
+    is_money = any(re.search(_CURRENCY, cell) for cell in with_marks)
     return _OTHER_MARK[seen] if is_round or is_money or (whole and any(zeros)) else None
 
 

@@ -12,7 +12,7 @@ from textnb.tables.infer import filled, is_date, is_sentence, is_varied, prose_c
 from textnb.tables.numbers import is_number, rating_value
 
 _MOST = 0.9  # of a column's cells; the rest may be typing errors
-_SLIGHT_BYTES, _TIMES_LONGER = 15, 3  # cells this short are no rival to some so much longer
+_SLIGHT_BYTES, _TIMES_LONGER = 15, 3  # cells this short lose to some so much longer
 _LINK = re.compile(r"(?:https?://|www\.)\S+|[^\s@]+@[^\s@]+")
 _EPOCH = re.compile(r"(?:9|1\d)\d{8}(?:\d{3})?(?:\.\d+)?")  # seconds or milliseconds, 1998 to 2033
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
@@ -56,14 +56,16 @@ def text_columns(batch: Batch, names: Sequence[str], needs_prose: bool = False) 
         return []
     if len(parts := _review_parts(batch, ranks)) > 1:
         return parts
-    rivals = [name for name in ranks if ranks[name] == best]
-    rivals = _without_lesser(batch, [name for name in rivals if name in terms.CUSTOMER] or rivals)
-    if len(rivals) > 1:
+    candidates = [name for name in ranks if ranks[name] == best]
+    candidates = _without_minor(
+        batch, [name for name in candidates if name in terms.CUSTOMER] or candidates
+    )
+    if len(candidates) > 1:
         raise TextnbError(
-            f"{batch.origin}: the text could be any of {with_samples(batch, rivals)}; "
+            f"{batch.origin}: the text could be any of {with_samples(batch, candidates)}; "
             "choose with --text COLUMN, once for each column to read"
         )
-    return rivals
+    return candidates
 
 
 def may_show_text_later(batch: Batch, names: Sequence[str]) -> bool:
@@ -75,11 +77,13 @@ def may_show_text_later(batch: Batch, names: Sequence[str]) -> bool:
         return True  # records that name their own columns may leave out the text for a long while
     prose = prose_columns(batch, [name for name in names if ranks[name]])
     best = max((ranks[name] for name in prose), default=_Rank.DETAIL)
-    rivals = [name for name in names if ranks[name] >= best]
-    return len(rivals) > 1 and any(_is_scant(batch.columns[name]) for name in rivals)
+    candidates = [name for name in names if ranks[name] >= best]
+    return len(candidates) > 1 and any(
+        _is_blank_or_constant(batch.columns[name]) for name in candidates
+    )
 
 
-def _is_scant(cells: Sequence[str]) -> bool:
+def _is_blank_or_constant(cells: Sequence[str]) -> bool:
     values = filled(cells)
     return len(set(values)) < 2 or len(values) < min(len(cells), 500) / 5
 
@@ -136,7 +140,7 @@ def has_words(cell: str) -> bool:
 def _review_parts(batch: Batch, ranks: dict[str, _Rank]) -> list[str]:
     """What was liked and what wasn't, with any general comment, if the table has both."""
     liked, disliked = (
-        [name for name in ranks if name in side and _is_written(batch, name)]
+        [name for name in ranks if name in side and _holds_text(batch, name)]
         for side in (terms.LIKED, terms.DISLIKED)
     )
     if not liked or not disliked or not any(ranks[name] for name in liked + disliked):
@@ -144,23 +148,23 @@ def _review_parts(batch: Batch, ranks: dict[str, _Rank]) -> list[str]:
     return [name for name in ranks if name in liked + disliked or ranks[name] >= _Rank.TEXT]
 
 
-def _is_written(batch: Batch, name: str) -> bool:
+def _holds_text(batch: Batch, name: str) -> bool:
     values = filled(batch.columns[name])[:200]
     return _rank_by_name(name) >= _Rank.PROSE and sum(map(has_words, values)) > len(values) / 2
 
 
-def _without_lesser(batch: Batch, names: list[str]) -> list[str]:
-    """Less the copies of the longest, and those that are short and few beside it."""
+def _without_minor(batch: Batch, names: list[str]) -> list[str]:
+    """The columns, less copies of the longest and those with far less text than it."""
     values = {name: filled(batch.columns[name]) for name in names}
     sizes = {name: len("".join(values[name]).encode(errors="replace")) for name in names}
     longest = max(names, key=sizes.__getitem__)
 
-    def is_lesser(name: str) -> bool:
+    def is_minor(name: str) -> bool:
         is_short = sizes[name] <= _SLIGHT_BYTES * len(values[name])
         is_slight = is_short and sizes[name] * _TIMES_LONGER <= sizes[longest]
         return is_slight or values[name] == values[longest]
 
-    return [name for name in names if name == longest or not is_lesser(name)]
+    return [name for name in names if name == longest or not is_minor(name)]
 
 
 def rating_column(batch: Batch) -> str | None:

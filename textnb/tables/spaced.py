@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from textnb.batch import Columns
+from textnb.batch import Columns, columns_of
 from textnb.errors import TextnbError
 from textnb.files.decode import split_lines
 from textnb.limits import MAX_COLUMNS
@@ -75,7 +75,7 @@ def arff_columns(path: str, blocks: Iterable[str]) -> Iterator[Columns]:
             if in_data:
                 rows.append(_arff_row(f"{path}, line {number}", line, omitted))
                 if len(rows) * len(names) >= _SPARSE_CELLS:
-                    yield dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+                    yield columns_of(names, rows)
                     rows = []
             elif attribute := _ATTRIBUTE.match(line):
                 names.append(_unquoted(attribute[1]))
@@ -86,7 +86,7 @@ def arff_columns(path: str, blocks: Iterable[str]) -> Iterator[Columns]:
                     raise TextnbError(f"{path}: over {MAX_COLUMNS:,} attributes; keep fewer")
                 names = distinct_names(names)
         if rows:
-            yield dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
+            yield columns_of(names, rows)
 
 
 def _arff_row(place: str, line: str, omitted: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Quotes in tab-separated text, where spreadsheets mean them and scripts don't."""
+"""Quotes in TSV: spreadsheets put them round cells, while scripts write them as mere text."""
 
 import csv
 import io
@@ -58,7 +58,7 @@ def _lines_from(lines: list[str], start: int) -> Iterator[str]:
 
 
 def _are_rows(lines: list[str], width: int) -> bool:
-    """Nearly all, since a text may hold a tab now and then. An indented line is no row."""
+    """Whether nearly all the lines have `width` cells and no indent. A text may hold a tab."""
     if width < 2 or lines[0].count("\t") != width - 1:
         return False
     filled = list(filter(str.strip, lines[1:]))

@@ -61,7 +61,7 @@ def _named(path: str, workbook: "CalamineWorkbook", wanted: str) -> "CalamineShe
 
 
 def _first_table(workbook: "CalamineWorkbook") -> "CalamineSheet":
-    """Pass over cover pages and notes, which are far smaller than the data."""
+    """The first sheet that is not far smaller than the largest, as a cover page is."""
     from python_calamine import SheetVisibleEnum
 
     visible = [
@@ -105,9 +105,9 @@ def _arrow_cells(column: Any) -> Sequence[str]:
     return as_cells(values)
 
 
-def from_frame(frame: "pd.DataFrame", origin: str = _ORIGIN) -> Iterator[Batch]:
+def from_frame(frame: "pd.DataFrame") -> Iterator[Batch]:
     """Yield a frame's rows in order, cells as strings and missing ones as "". No index."""
-    return table_batches(origin, _chunks(frame))
+    return table_batches(_ORIGIN, _chunks(frame))
 
 
 def other_frame(data: Any) -> Any:

@@ -9,7 +9,7 @@ from textnb.text.tokenize import Tokens, hash_spans, mix
 from textnb.text.vectorizer import TextVectorizer
 
 _PHRASE_BYTES = 120  # a longer one's name is cut short
-_IS_MUTE = np.isin(np.arange(256), list(b".,;:'\"()[]-"))  # marks that say nothing by themselves
+_IS_PUNCTUATION = np.isin(np.arange(256), list(b".,;:'\"()[]-"))  # shown with the word before
 
 
 def word_of(tokens: Tokens) -> Indices:
@@ -17,7 +17,7 @@ def word_of(tokens: Tokens) -> Indices:
     before it. Most of a comma's evidence comes from the pairs and fragments that it ends."""
     content, places = np.frombuffer(tokens.buffer, np.uint8), np.arange(len(tokens.starts))
     first, last = content[tokens.starts], content[tokens.ends - 1]
-    places[_IS_MUTE[first] & (first == last)] = 0  # an emoticon's ends differ
+    places[_IS_PUNCTUATION[first] & (first == last)] = 0  # an emoticon's ends differ
     openers = tokens.bounds[:-1][np.diff(tokens.bounds) > 0]
     places[openers] = openers
     return np.maximum.accumulate(places)

@@ -45,7 +45,7 @@ class WordCollector:
     def add(self, tokens: Tokens) -> None:
         slots = (tokens.hashes >> np.uint64(64 - _CACHE_BITS)).view(np.int64)
         new = (self._recent.take(slots) != tokens.hashes).nonzero()[0]
-        new = new[_one_of_each(tokens.hashes[new])]
+        new = new[_unique_indices(tokens.hashes[new])]
         starts = tokens.starts[new]
         words = _lines(
             tokens.buffer, starts, np.minimum(tokens.ends[new] - starts, MAX_TOKEN_BYTES)
@@ -75,7 +75,7 @@ class WordCollector:
 def distinct_words(lists: Iterable[bytes]) -> bytes:
     """Each word once, in the order of their hashes."""
     words, distinct = b"".join(lists), BytesIO()
-    chosen, bounds = _one_of_each(_hashes(words)), _bounds(words)
+    chosen, bounds = _unique_indices(_hashes(words)), _bounds(words)
     for first in range(0, len(chosen), _PIECE_WORDS):
         distinct.write(_chosen_lines(words, bounds, chosen[first : first + _PIECE_WORDS]))
     return distinct.getvalue()
@@ -132,7 +132,7 @@ def _keys(hashes: Keys) -> Keys:
     return np.concatenate([keys, keys ^ NEGATION_MARK])
 
 
-def _one_of_each(hashes: Keys) -> Indices:
+def _unique_indices(hashes: Keys) -> Indices:
     order = hashes.argsort()
     hashes = hashes[order]
     return order[run_starts(hashes)]
