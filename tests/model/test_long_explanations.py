@@ -79,3 +79,18 @@ def test_it_keeps_no_object_for_each_part(model, words):
     finally:
         tracemalloc.stop()
     assert held < 40 * (len(why.parts) + len(why.highlights["text"]))  # a tuple alone takes 56
+
+
+@pytest.mark.parametrize("method", ["weighted", "plain"])
+def test_it_holds_no_table_of_all_features_and_labels(words, method):
+    texts = [" ".join(words[start : start + 300]) for start in range(0, N_TOKENS, 300)]
+    model = textnb.train(texts, [f"c{n}" for n in range(100)] * 3, method=method, ngrams=3)
+    text = " ".join(words)
+    tracemalloc.start()
+    try:
+        why = model.explain(text)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert why.base + math.fsum(part.evidence for part in why.words) == pytest.approx(why.score)
+    assert peak < 8 * 100 * 2 * N_TOKENS  # it has over twice as many features as tokens

@@ -133,9 +133,23 @@ class Counts(Distribution[Features]):
         return np.where(is_ruled_out, -np.inf, tiny)
 
     def itemize(
-        self, data: Features, column_weights: ColumnWeights | None, held_out: Floats | None = None
+        self,
+        data: Features,
+        column_weights: ColumnWeights | None,
+        held_out: Floats | None = None,
+        among: Indices | None = None,
     ) -> tuple[Floats, Floats]:
-        """The scores split into [entry of the matrix, label] parts and a [record, label] rest."""
+        """The scores split into [entry of the matrix, label] parts and a [record, label] rest.
+
+        `among` is [record, n]: the parts are then [entry, n], for just those labels of each record.
+        """
+        parts = []
+        for piece in data.pieces(len(self.records)) if held_out is None else [data]:
+            by_entry, rest = self._itemize(piece, held_out)
+            parts.append(piece.at_entries(by_entry, np.arange(len(by_entry)), among))
+        return np.concatenate(parts), rest
+
+    def _itemize(self, data: Features, held_out: Floats | None) -> tuple[Floats, Floats]:
         found, records = self.find(data, held_out), data.matrix.indices
         # The score is linear in the counts: give each entry a row, and each record an empty one.
         found.records = np.concatenate([records, np.arange(data.records)])

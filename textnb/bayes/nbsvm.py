@@ -45,13 +45,18 @@ class NBSVMText(Multinomial):
         return found.sum_cells(found.counts) * column_weights.shared * unit_scales(data)[:, None]
 
     def itemize(
-        self, data: Features, column_weights: ColumnWeights | None, held_out: Floats | None = None
+        self,
+        data: Features,
+        column_weights: ColumnWeights | None,
+        held_out: Floats | None = None,
+        among: Indices | None = None,
     ) -> tuple[Floats, Floats]:
         assert column_weights is not None
         found, matrix = self._coefficients_for(data), data.matrix
         table = np.zeros((len(data.keys), found.n_labels))
         table[found.owners, found.labels] = found.counts
-        parts = table[matrix.columns] * matrix.data[:, None] * column_weights.shared
+        parts = data.at_entries(table, matrix.columns, among)
+        parts = parts * matrix.data[:, None] * column_weights.shared
         parts *= unit_scales(data)[matrix.indices, None]
         return parts, np.zeros((data.records, found.n_labels))
 

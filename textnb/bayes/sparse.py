@@ -196,7 +196,7 @@ class Occurrences(Features):
         size = min(_PIECE, _PIECE_NUMBERS // width)
         size = max(size, 4 * self.records * self.feature_groups)  # each has sums for every row
         if self.entries <= size:
-            yield self._whole
+            yield self
             return
         cuts = self._sorted.searchsorted(self._sorted[size::size] & ~CLEAR)
         yield from map(self._features, np.split(self._sorted, cuts))

@@ -23,9 +23,10 @@ from textnb.labelling.words import WordMatrix
 from textnb.limits import DEFAULT_LIMITS
 from textnb.model import Model
 from textnb.model.counting import count
-from textnb.model.explain import Explainer, Highlights
+from textnb.model.explain import Explainer
 from textnb.model.fitted import FittedModel, fit
 from textnb.model.keywords import Keywords
+from textnb.model.parts import Highlights
 from textnb.model.pool import Pool
 from textnb.model.schema import Schema
 from textnb.model.semisupervised import fit_with_pool, schema_without_examples

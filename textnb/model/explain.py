@@ -23,18 +23,6 @@ from textnb.model.parts import Highlights, Part, Texts, cell_parts, strongest_fi
 from textnb.model.spam.knowledge import MailKnowledge
 from textnb.model.unsure import has_evidence, is_unsure
 
-__all__ = [
-    "Explainer",
-    "Explanation",
-    "Factor",
-    "HeldOutScores",
-    "Highlights",
-    "Part",
-    "Texts",
-    "cell_parts",
-    "strongest_first",
-]
-
 # Enough to spread NumPy's cost per call. A block has a part for each feature under each label.
 _BLOCK_CHARACTERS, _BLOCK_RECORDS, _MANY_LABELS = 50_000, 1000, 16
 
@@ -264,8 +252,7 @@ class _Block:
     ) -> None:
         owners, kinds = _owners_and_kinds(data)
         among = np.column_stack(self._pairs)
-        by_entry, rest = column.itemize(data, column_weights, self._held_out)
-        by_entry = data.at_entries(by_entry, np.arange(len(by_entry)), among)
+        by_entry, rest = column.itemize(data, column_weights, self._held_out, among)
         evidence = _margins(*by_entry.T)
         self._bases += self._pairs.margins(rest)
         if knowledge := self._explainer.fitted.knowledge:

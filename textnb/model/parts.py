@@ -58,7 +58,7 @@ class Texts:
 
     def traced(
         self, column: str, listed: list[Indices], kinds: Bytes, to_tokens: bool
-    ) -> tuple[list[Any], Floats]:
+    ) -> tuple[list[Sequence[Part]], Floats]:
         """Each text's `listed` entries as parts, and if `to_tokens` the evidence on each token.
 
         `kinds` has each entry's kind of feature.

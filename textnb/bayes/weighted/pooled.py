@@ -92,12 +92,17 @@ class PooledText(WeightedText):
         return scores
 
     def itemize(
-        self, data: Features, column_weights: ColumnWeights | None, held_out: Floats | None = None
+        self,
+        data: Features,
+        column_weights: ColumnWeights | None,
+        held_out: Floats | None = None,
+        among: Indices | None = None,
     ) -> tuple[Floats, Floats]:
-        parts, rest = super().itemize(data, column_weights, held_out)
+        parts, rest = super().itemize(data, column_weights, held_out, among)
         for extra, trust in zip(self.extras, self.trust, strict=True):
-            known, _, places, values = known_entries(extra.keys, extra.idf, data)
-            parts[known] += (trust * values)[:, None] * extra.table[places]
+            known, records, places, values = known_entries(extra.keys, extra.idf, data)
+            chosen = places if among is None else (places[:, None], among[records])
+            parts[known] += (trust * values)[:, None] * extra.table[chosen]
             rest += trust * extra.offset
         return parts, rest
 

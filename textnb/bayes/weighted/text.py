@@ -112,25 +112,49 @@ class WeightedText(Multinomial):
         return column_weights.mixed(scores)
 
     def itemize(
-        self, data: Features, column_weights: ColumnWeights | None, held_out: Floats | None = None
+        self,
+        data: Features,
+        column_weights: ColumnWeights | None,
+        held_out: Floats | None = None,
+        among: Indices | None = None,
     ) -> tuple[Floats, Floats]:
         assert column_weights is not None
-        found, values, scaled, _ = self._terms(data, column_weights, held_out)
-        table = column_weights.by_label.take(kinds_of(found.keys), axis=0) * found.is_known[:, None]
-        table.ravel()[found.owners * found.n_labels + found.labels] += values
-        parts = column_weights.mixed(table).take(found.matrix.columns, axis=0) * scaled[:, None]
-        return parts, np.zeros((data.records, found.n_labels))
+        n_labels, parts, sizes = len(self.records), [], None
+        for piece in data.pieces(n_labels):
+            if piece is not data and sizes is None:
+                sizes = sum(self._sizes(each, held_out) for each in data.pieces())
+            found, values, scaled, _ = self._terms(piece, column_weights, held_out, sizes)
+            table = column_weights.by_label.take(kinds_of(found.keys), axis=0)
+            table *= found.is_known[:, None]
+            table.ravel()[found.owners * n_labels + found.labels] += values
+            unscaled = piece.at_entries(column_weights.mixed(table), found.matrix.columns, among)
+            parts.append(unscaled * scaled[:, None])
+        return np.concatenate(parts), np.zeros((data.records, n_labels))
+
+    def _sizes(self, data: Features, held_out: Floats | None) -> Any:
+        """[2, feature group]: the number of known features, and of all."""
+        found = self.find(data, held_out)
+        return np.array([found.sum_features(found.is_known)[:, 0], _group_lengths(data)])
 
     def _terms(
-        self, data: Features, column_weights: ColumnWeights, held_out: Floats | None
+        self,
+        data: Features,
+        column_weights: ColumnWeights,
+        held_out: Floats | None,
+        sizes: Any = None,
     ) -> tuple[BatchCounts, Floats, Floats, Floats]:
-        """The batch's cells, their scores, its length-scaled entries and its bias features."""
-        found, lengths = self.find(data, held_out), _group_lengths(data)
+        """The batch's cells, their scores, its length-scaled entries and its bias features.
+
+        For a piece of a batch, pass the `_sizes` of the whole.
+        """
+        found = self.find(data, held_out)
+        if sizes is None:
+            sizes = found.sum_features(found.is_known), _group_lengths(data)
         factors, rows = self._factors, None
         if found.held_out is not None:
-            factors, rows = self._left_out_factors(found.held_out, lengths), data.matrix.indices
+            factors, rows = self._left_out_factors(found.held_out, sizes[1]), data.matrix.indices
         values = cell_scores(factors, column_weights.shared, self.uses_icf, found, rows)
-        scales, bias_features = _length_scales(data, found.sum_features(found.is_known), lengths)
+        scales, bias_features = _length_scales(data, *sizes)
         return found, values, data.matrix.data * scales.take(data.matrix.indices), bias_features
 
     def _score_table(self, shared: Floats) -> ScoreTable:

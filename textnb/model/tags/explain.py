@@ -14,16 +14,8 @@ from textnb.bayes.sparse import kinds_of
 from textnb.bayes.tags.evidence import Pairs, TextEvidence
 from textnb.bayes.tags.scoring import logistic
 from textnb.errors import OptionError
-from textnb.model.explain import (
-    Explainer,
-    Explanation,
-    Highlights,
-    Part,
-    Texts,
-    Unlisted,
-    cell_parts,
-    strongest_first,
-)
+from textnb.model.explain import Explainer, Explanation, Unlisted
+from textnb.model.parts import Highlights, Part, Texts, cell_parts, strongest_first
 from textnb.model.tags.fitted import TagModel
 from textnb.model.tags.predict import tag_columns
 from textnb.model.unsure import scored
@@ -128,8 +120,8 @@ class _Block:
         tags: Indices,
         held_out: Floats | None,
     ) -> None:
-        self.parts: list[list[list[Part]]] = []
-        self.words: list[list[list[Part]]] = []
+        self.parts: list[Sequence[Sequence[Part]]] = []
+        self.words: list[Sequence[Sequence[Part]]] = []
         self.highlights: dict[str, list[Highlights]] = {}
         self.totals, self.unlisted = np.zeros(len(records)), np.zeros((2, len(records)))
         tokens = fitted.schema.tokens(records)
