@@ -21,16 +21,6 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         _print_row(row)
 
 
-def print_targets(title: str, targets: Iterable[tuple[str, str, str, bool]]) -> None:
-    """Each is what was measured, its figure, its target, and whether that is met."""
-    rows = ([*cells, met(is_met)] for *cells, is_met in targets)
-    print_table(title, ["Measure", "Result", "Target", "Met"], rows)
-
-
-def met(is_met: bool) -> str:
-    return "yes" if is_met else "**no**"
-
-
 def percent(share: float) -> str:
     return f"{100 * share:.2f}"
 

@@ -181,7 +181,7 @@ def _json_strings(cells: Sequence[str]) -> list[bytes]:
 def _numerals(numbers: list[float]) -> list[bytes]:
     """As `repr` writes them. orjson is several times as fast, but has its own form of exponent."""
     numerals, sizes = orjson.dumps(numbers)[1:-1].split(b","), np.abs(numbers)
-    for place in np.flatnonzero((sizes < 1e-4) | (sizes >= 1e16)).tolist():
+    for place in np.flatnonzero(~((sizes >= 1e-4) & (sizes < 1e16))).tolist():
         numerals[place] = b"%r" % numbers[place]
     return numerals[: len(numbers)]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from statistics import median
 
-from textnb.report.terminal import percentage
+from textnb.output.terminal import percentage
 from textnb.summary.polarity import polarity
 from textnb.summary.result import Change, Period, Share, Summary, Theme
 from textnb.text.normalize import strip_markup

@@ -66,12 +66,6 @@ class _Table:
         return grid
 
 
-def percentage(fraction: float) -> str:
-    """Never rounds doubt away."""
-    shown = f"{fraction:.1%}"
-    return {"100.0%": ">99.9%", "0.0%": "<0.1%"}.get(shown, shown) if 0 < fraction < 1 else shown
-
-
 class Screen:
     """Turns blocks into text: for the terminal on standard output, or else for a file."""
 

@@ -23,7 +23,7 @@ term reduces to one number (`cell_scores`), and `weigh` and `itemize` only add t
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -121,8 +121,9 @@ class WeightedText(Multinomial):
         assert column_weights is not None
         n_labels, parts, sizes = len(self.records), [], None
         for piece in data.pieces(n_labels):
-            if piece is not data and sizes is None:
-                sizes = sum(self._sizes(each, held_out) for each in data.pieces())
+            if piece is not data and sizes is None:  # a piece is scaled by the sizes of the whole
+                by_piece = (_group_sizes(each, self.find(each, held_out)) for each in data.pieces())
+                sizes = reduce(np.add, by_piece)
             found, values, scaled, _ = self._terms(piece, column_weights, held_out, sizes)
             table = column_weights.by_label.take(kinds_of(found.keys), axis=0)
             table *= found.is_known[:, None]
@@ -131,30 +132,24 @@ class WeightedText(Multinomial):
             parts.append(unscaled * scaled[:, None])
         return np.concatenate(parts), np.zeros((data.records, n_labels))
 
-    def _sizes(self, data: Features, held_out: Floats | None) -> Any:
-        """[2, feature group]: the number of known features, and of all."""
-        found = self.find(data, held_out)
-        return np.array([found.sum_features(found.is_known)[:, 0], _group_lengths(data)])
-
     def _terms(
         self,
         data: Features,
         column_weights: ColumnWeights,
         held_out: Floats | None,
-        sizes: Any = None,
+        sizes: Floats | None = None,
     ) -> tuple[BatchCounts, Floats, Floats, Floats]:
         """The batch's cells, their scores, its length-scaled entries and its bias features.
 
-        For a piece of a batch, pass the `_sizes` of the whole.
+        For a piece of a batch, pass the `_group_sizes` of the whole.
         """
         found = self.find(data, held_out)
-        if sizes is None:
-            sizes = found.sum_features(found.is_known), _group_lengths(data)
+        n_known, lengths = _group_sizes(data, found) if sizes is None else sizes
         factors, rows = self._factors, None
         if found.held_out is not None:
-            factors, rows = self._left_out_factors(found.held_out, sizes[1]), data.matrix.indices
+            factors, rows = self._left_out_factors(found.held_out, lengths), data.matrix.indices
         values = cell_scores(factors, column_weights.shared, self.uses_icf, found, rows)
-        scales, bias_features = _length_scales(data, *sizes)
+        scales, bias_features = _length_scales(data, n_known, lengths)
         return found, values, data.matrix.data * scales.take(data.matrix.indices), bias_features
 
     def _score_table(self, shared: Floats) -> ScoreTable:
@@ -281,8 +276,13 @@ def _group_lengths(data: Features) -> Floats:
     return sums_at(data.matrix.indices, data.matrix.data, data.matrix.shape[0])
 
 
+def _group_sizes(data: Features, found: BatchCounts) -> Floats:
+    """[2, feature group]: the number of known features, and of all."""
+    return np.array([found.sum_features(found.is_known)[:, 0], _group_lengths(data)])
+
+
 def _known_and_lengths(data: Features, is_known: Flags) -> Floats:
-    """[2, feature group]: the number of known features, and of all, counted in one pass."""
+    """The same where no record is left out, counted in one pass."""
     places = data.matrix.indices * 2
     places += is_known.take(data.matrix.columns)
     counts = sums_at(places, data.matrix.data, 2 * data.matrix.shape[0])

@@ -3,8 +3,8 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from textnb.output.escaping import printable
+from textnb.output.terminal import percentage
 from textnb.report.summaries import number
-from textnb.report.terminal import percentage
 
 
 def template(name: str) -> Template:
