@@ -20,13 +20,18 @@ _BLOCKS = (
 )
 _LINE_BREAK = "\u2029"  # between blocks, where the source's own line ends are only spaces
 # Word keeps deleted and moved text while changes are tracked, and a second copy of a text box.
+# These paths have no union (`|`), which libxml2 takes quadratic time to merge.
 _WORD_PARTS = (
-    "(.//w:p | .//w:r)"
+    "descendant::*[self::w:p or self::w:r]"
     "[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name() = 'Fallback'])]"
 )
 _ODT_TYPE = b"application/vnd.oasis.opendocument.text"
-_ODT_UNSHOWN = "//text:tracked-changes | //office:annotation | //text:note-citation"
-_ODT_PARAGRAPHS = "(.//text:p | .//text:h)[not(ancestor::text:p or ancestor::text:h)]"
+_ODT_UNSHOWN = (
+    "//*[self::text:tracked-changes or self::office:annotation or self::text:note-citation]"
+)
+_ODT_PARAGRAPHS = (
+    "descendant::*[self::text:p or self::text:h][not(ancestor::text:p or ancestor::text:h)]"
+)
 
 # pypdf logs each flaw that it works round, which would otherwise reach standard error.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
