@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -297,3 +298,21 @@ def test_json_lines_hold_no_other_line_end(tmp_path):
     texts = ["a\x85b", "a\u2028b", "a\u2029b", "a\xa0–b"]
     lines = save(tmp_path / "a.jsonl", table(text=texts)).read_text("utf-8").splitlines()
     assert [json.loads(line)["text"] for line in lines] == texts
+
+
+def test_json_keeps_cells_apart_whatever_they_hold(tmp_path):
+    texts = ["", '",', ",", '","', ",\n  ", "\\", "[\n", ""]
+    for cells in texts, [""]:
+        records = json.loads(save(tmp_path / "a.json", table(text=cells)).read_text())
+        assert [record["text"] for record in records] == cells
+
+
+def test_a_wide_table_in_json_takes_little_memory_for_each_cell(tmp_path):
+    batch = table(**{f"q{number}": ["1"] * 1000 for number in range(50)})
+    tracemalloc.start()
+    try:
+        save(tmp_path / "a.jsonl", batch)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 200 * 50 * 1000

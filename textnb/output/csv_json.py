@@ -172,8 +172,10 @@ def _encoded(cells: list[Any]) -> Iterable[bytes]:
 
 
 def _json_strings(cells: Sequence[str]) -> list[bytes]:
+    """In one call, as each result of orjson holds kilobytes. Indenting gives each cell a line."""
     try:
-        return list(map(orjson.dumps, cells))
+        lines = orjson.dumps(list(cells), option=orjson.OPT_INDENT_2)[4:-2]
+        return lines.split(b",\n  ") if lines else []
     except orjson.JSONEncodeError:  # a file name's undecodable byte
         return list(map(utf8, map(_encode, cells)))
 
