@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textnb.arrays import Bytes, Indices, Keys, ranges
-from textnb.text.normalize import CodePoints, fold, stands_alone, strip_markup
+from textnb.text.normalize import code_points, fold, stands_alone, strip_markup
 
 MAX_TOKEN_BYTES = 64  # longer tokens are told apart by this much only
 
@@ -104,28 +104,18 @@ def _byte_classes(buffer: bytes) -> Bytes:
     """The bytes, rewritten so that any two neighbours tell whether a token edge lies between."""
     classes = np.frombuffer(buffer, np.uint8).copy()
     if not buffer.isascii():
-        firsts = (classes >= 0xC0).nonzero()[0]
-        characters, sizes = _decoded(buffer, firsts)
-        is_alone = stands_alone(characters)
-        classes[firsts.compress(is_alone)] = _ALONE_FIRST
-        classes[(firsts + (sizes - 1)).compress(is_alone)] = _ALONE_LAST
+        places = (classes > 127).nonzero()[0]
+        encoded = classes.take(places)
+        wide = code_points(encoded.tobytes().decode())
+        is_alone = stands_alone(wide)
+        firsts = places.compress(encoded >= 0xC0).compress(is_alone)
+        alone = wide.compress(is_alone)
+        classes[firsts] = _ALONE_FIRST
+        classes[firsts + 1 + (alone > 0x7FF) + (alone > 0xFFFF)] = _ALONE_LAST
     if b"'" in buffer:
         marks = (classes == ord("'")).nonzero()[0]
         classes[marks[_IS_WORD[classes[marks - 1]] & _IS_WORD[classes[marks + 1]]]] = ord("a")
     return classes
-
-
-def _decoded(buffer: bytes, firsts: Indices) -> tuple[CodePoints, CodePoints]:
-    """The code points and sizes of the UTF-8 sequences, of 2 to 4 bytes, that start at `firsts`.
-
-    `bytes.decode` takes longer, and holds the interpreter lock.
-    """
-    quads = np.ndarray(len(buffer) - 3, "<u4", buffer, strides=(1,))[firsts].byteswap()
-    sizes = np.uint32(2) + (quads >= 0xE0 << 24) + (quads >= 0xF0 << 24)
-    # The first byte has 7 - size bits of the code point, and each later byte has 6.
-    bits = ((quads >> 24) & (np.uint32(0x7F) >> sizes)) << 18
-    bits |= (quads >> 4) & 0x3F000 | (quads >> 2) & 0xFC0 | quads & 0x3F
-    return bits >> (24 - 6 * sizes), sizes
 
 
 def hash_spans(buffer: bytes, starts: Indices, lengths: Indices) -> Keys:
