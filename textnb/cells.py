@@ -14,7 +14,7 @@ from textnb.parallel import lazy
 
 Item = TypeVar("Item")
 
-_LONG_LIST, _ITEMS_AT_ONCE = 1 << 17, 1 << 14
+_LONG_LIST, _ITEMS_AT_ONCE, _NEIGHBOURS = 1 << 17, 1 << 14, 1 << 8
 
 
 class LazyList(Sequence[Item]):
@@ -22,6 +22,8 @@ class LazyList(Sequence[Item]):
 
     def __init__(self, size: int, make: Callable[[int, int], Iterable[Item]]) -> None:
         self._size, self._make = size, make
+        # The run that was last indexed is kept, as `reversed` and loops go on to a neighbour.
+        self._run: tuple[int, Sequence[Item]] = -1, []
 
     def __len__(self) -> int:
         return self._size
@@ -45,7 +47,10 @@ class LazyList(Sequence[Item]):
     def __getitem__(self, index: int | slice) -> Item | Sequence[Item]:
         places = range(self._size)[index]
         if isinstance(places, int):
-            return self[places : places + 1][0]
+            start, run = places - places % _NEIGHBOURS, self._run
+            if run[0] != start:
+                self._run = run = start, self[start : start + _NEIGHBOURS]
+            return run[1][places - start]
         if places.step != 1:
             return list(self)[index]
         first = places.start

@@ -52,6 +52,14 @@ def test_its_parts_and_highlights_read_like_lists(why, words):
     assert pickle.loads(pickle.dumps(segments)) == list(segments)
 
 
+def test_items_read_one_by_one_are_made_in_runs():
+    runs = []
+    items = LazyList(200_001, lambda start, stop: runs.append(start) or range(start, stop))
+    assert list(reversed(items)) == list(range(200_000, -1, -1))
+    assert items.index(150_000) == 150_000
+    assert len(runs) < len(items) / 100
+
+
 def test_it_is_written_whole(model, why, words, tmp_path):
     model.save(saved := tmp_path / "m.tnb")
     (row := tmp_path / "row.csv").write_text(f"text,size\n{' '.join(words)},S\n")
