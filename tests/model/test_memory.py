@@ -67,3 +67,11 @@ def test_many_labels_are_scored_a_few_records_at_a_time():
     model, limits = textnb.train(texts, labels), Limits(scores_at_once=400)
     assert max(found.scores.size for found in model.predict(texts, limits=limits)) == 400
     assert model.classify(texts, limits=limits) == model.classify(texts)
+
+
+def test_a_repeated_word_is_known_at_a_cost_that_ignores_the_labels():
+    texts, labels = many_labels(200)
+    model = textnb.train(texts, labels, method="plain")
+    [found] = model.predict("about " * 20_000 + "zebra")
+    assert peak_bytes(lambda: found.unknown_words) < 20_000 * 200
+    assert (found.words, found.unknown_words) == (20_001, 1)

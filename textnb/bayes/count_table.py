@@ -219,6 +219,8 @@ class KeyIndex:
 
     def locate(self, keys: Keys) -> tuple[Indices, Flags]:
         """Where each key's cells start, or would, and whether it has any. Quicker than `find`."""
+        if not len(self._cells):  # as in a model of keywords alone
+            return np.zeros(len(keys), np.intp), np.zeros(len(keys), np.bool_)
         if (directory := self._directory_for(keys)) is None:
             firsts = self._cells.searchsorted(keys)
             return firsts, self._holds(firsts, keys)

@@ -107,9 +107,7 @@ class Counts(Distribution[Features]):
 
     def knows(self, keys: Keys) -> Flags:
         """Whether it has evidence from each of these sorted keys."""
-        known = np.zeros(len(keys), np.bool_)
-        known[self.count_table.find(keys)[1]] = True
-        return known
+        return self.count_table.key_index.locate(keys)[1]
 
     @property
     def n_stored(self) -> int:
