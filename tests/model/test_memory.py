@@ -1,6 +1,7 @@
 """Memory stays bounded for words that never repeat, and for many labels."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -75,3 +76,13 @@ def test_a_repeated_word_is_known_at_a_cost_that_ignores_the_labels():
     [found] = model.predict("about " * 20_000 + "zebra")
     assert peak_bytes(lambda: found.unknown_words) < 20_000 * 200
     assert (found.words, found.unknown_words) == (20_001, 1)
+
+
+def test_explaining_a_tag_takes_little_more_than_scoring():
+    words = [f"w{number}" for number in np.random.default_rng(0).integers(5000, size=90_000)]
+    texts = [" ".join(words[start : start + 300]) for start in range(0, len(words), 300)]
+    model = textnb.train(texts, [["a"], ["b"], ["a", "c"]] * 100, multi_label=True)
+    [found] = model.predict(text := " ".join(words))
+    explainer = replace(model.explainer(by_word=False), tags=["a"])
+    scoring = peak_bytes(lambda: model.classify(text))
+    assert peak_bytes(lambda: list(explainer.explain(found.selected))) < 1.55 * scoring

@@ -127,7 +127,7 @@ def _highlights(text: str, starts: Indices, stops: Indices, by_token: Floats) ->
     cuts[1:-1:2], cuts[2:-1:2], cuts[-1] = starts, stops, len(text)
     has_content = cuts[:-1] < np.minimum(cuts[1:], len(text))
     has_content[1::2] |= by_token != 0
-    kept = has_content.nonzero()[0]
+    kept = has_content.nonzero()[0].astype(np.int32)
 
     def make(first: int, last: int) -> Highlights:
         segments = kept[first:last]

@@ -125,9 +125,11 @@ class _Block:
         self.highlights: dict[str, list[Highlights]] = {}
         self.totals, self.unlisted = np.zeros(len(records)), np.zeros((2, len(records)))
         tokens = fitted.schema.tokens(records)
-        table = fitted.schema.features(records, tokens)
-        for name, column in fitted.reader.evidence(table, held_out).items():
-            weights, data = fitted.tag_weights.columns[name], table[name]
+        table = dict(fitted.schema.features(records, tokens))
+        columns = fitted.reader.evidence(table, held_out)
+        for name in list(columns):
+            column, data = columns.pop(name), table.pop(name)
+            weights = fitted.tag_weights.columns[name]
             if not isinstance(column, TextEvidence):
                 evidence = column.rows(Pairs(np.arange(len(tags)), tags)) @ weights
                 self.totals += evidence
@@ -138,6 +140,7 @@ class _Block:
             self.totals += sums_at(column.owners, evidence, len(records))
             texts = Texts(vectorizer, tokens[name], column.owners.astype(np.uint16), evidence)
             kinds = kinds_of(data.keys).astype(np.uint8)[data.matrix.columns]
+            del column, data  # of a long text, they take as much memory as all that follows
             named = texts.strongest(explainer.most)
             to_tokens = explainer.by_word or explainer.highlights
             parts, by_token = texts.traced(name, named, kinds, to_tokens)
