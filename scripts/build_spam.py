@@ -35,7 +35,7 @@ from scripts.spam_sources import (
     Example,
 )
 from textnb.arrays import Flags, Floats, Keys
-from textnb.batch import Batch, blocks
+from textnb.batch import Batch
 from textnb.bayes.count_table import CountTable, labels_of
 from textnb.bayes.counts import Counts
 from textnb.bayes.joint import JointModel, positions_in
@@ -166,7 +166,7 @@ def _is_english(example: Example) -> bool:
 
 
 def _counted(whole: Batch) -> TrainingStats:
-    stats = count(SCHEMA, map(whole.take, blocks(whole.sizes())))
+    stats = count(SCHEMA, whole.in_blocks())
     return replace(stats, joint=stats.joint.relabelled(LABELS), reservoirs=())
 
 
@@ -327,7 +327,7 @@ def _judged(model: textnb.Model, examples: Sequence[Example]) -> tuple[Floats, N
     is_mail = any(example.facts for example in examples)
     whole, cutoffs = (as_mail if is_mail else as_texts)(examples), model.fitted.cutoffs
     assert cutoffs is not None
-    scores = [model.fitted.scores(whole.take(rows)) for rows in blocks(whole.sizes())]
+    scores = list(map(model.fitted.scores, whole.in_blocks()))
     odds = cutoffs.spam_odds(np.concatenate(scores))
     return odds, cutoffs.verdicts(odds)
 

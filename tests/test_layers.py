@@ -4,7 +4,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "textnb"
 # From the bottom up. A part imports only from the layers before its own.
 LAYERS = [
-    {"arrays", "errors", "limits", "parallel", "processes"},
+    {"arrays", "errors", "hosts", "limits", "parallel", "processes"},
     {"cells"},
     {"batch", "bayes", "bayes_rule"},
     {"files", "text"},

@@ -164,6 +164,10 @@ class Batch:
             messages=self.messages and [self.messages[row] for row in rows.tolist()],
         )
 
+    def in_blocks(self) -> Iterator["Batch"]:
+        """The records in runs of a batch's usual size."""
+        return map(self.take, blocks(self.sizes()))
+
     def split(self, most: int) -> Iterator["Batch"]:
         """Runs of at most `most` records. Unlike `take`, it leaves cells as they were read."""
         if len(self) <= most:
@@ -224,7 +228,7 @@ def blocks(
     return np.split(np.arange(len(sizes)), cuts) if len(sizes) else []
 
 
-def columns_of(names: Iterable[str], rows: Iterable[Sequence[str]]) -> Columns:
+def columns_of(names: Iterable[str], rows: Iterable[Sequence[str]]) -> dict[str, list[str]]:
     """Rows of equal length, at least one, transposed."""
     return dict(zip(names, map(list, zip(*rows, strict=True)), strict=True))
 

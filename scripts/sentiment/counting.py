@@ -10,7 +10,7 @@ from scipy import sparse
 import textnb
 from scripts.sentiment.sources import LABELS, NEUTRAL, at_most, corpora_of, read_reviews
 from scripts.sentiment.written import Written, star_runs, written
-from textnb.arrays import Floats, Keys
+from textnb.arrays import Floats, Keys, search_keys
 from textnb.bayes.count_table import summed
 from textnb.bayes.sparse import CLEAR, NO_KEY, kinds_of, length_norms
 from textnb.text.ngrams import IDENTITY, word_grams
@@ -124,9 +124,9 @@ def _over(vocabulary: Keys, parts: list[tuple[Keys, Any]]) -> Any:
     """One matrix of all the parts, with the vocabulary's features as its columns."""
     rows = []
     for keys, matrix in parts:
-        places = vocabulary.searchsorted(keys).clip(max=len(vocabulary) - 1).astype(np.int32)
-        kept = matrix[:, (is_kept := vocabulary[places] == keys)].tocsr()
-        entries = kept.data, places[is_kept][kept.indices], kept.indptr
+        places, is_kept = search_keys(vocabulary, keys)
+        kept = matrix[:, is_kept].tocsr()
+        entries = kept.data, places[is_kept].astype(np.int32)[kept.indices], kept.indptr
         rows.append(sparse.csr_array(entries, shape=(kept.shape[0], len(vocabulary))))
     return sparse.vstack(rows, format="csr")
 

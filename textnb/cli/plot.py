@@ -46,7 +46,7 @@ def plot_command(
     Each region has the colour of the label that is predicted there, and each point that of its
     true label. With --test-size, the training and test sets are side by side.
     """
-    from textnb.batch import Batch, blocks
+    from textnb.batch import Batch
     from textnb.evaluation.validation import check_options
     from textnb.model.counting import count
     from textnb.model.examples import read_examples
@@ -77,7 +77,7 @@ def plot_command(
         )
         if model is None:
             trained = next(iter(panels.values()))
-            model = from_stats(schema, count(schema, map(trained.take, blocks(trained.sizes()))))
+            model = from_stats(schema, count(schema, trained.in_blocks()))
         from textnb.report.plot import picture
 
         image = picture(model, panels, names, format, notify)

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from textnb.errors import OptionError
+from textnb.hosts import is_loopback
 
 _FORM = "imaps://USER@HOST[:PORT][/FOLDER]"
 _PORTS = {"imap": 143, "imaps": 993}
@@ -30,12 +31,7 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
-        from ipaddress import ip_address
-
-        try:
-            return ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.account}" + (f"/{self.folder}" if self.folder else "")

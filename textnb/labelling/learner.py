@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textnb.arrays import Floats, Indices
-from textnb.batch import Batch, blocks
+from textnb.batch import Batch
 from textnb.bayes.joint import posterior
 from textnb.bayes.tags.scoring import logistic
 from textnb.inputs.tags import as_label
@@ -200,5 +200,4 @@ def _cutoff(fitted: FittedModel) -> float | None:
 
 
 def _batches(texts: Sequence[str], labels: Sequence[str] = ()) -> Iterator[Batch]:
-    whole = Batch("text", "", [""] * len(texts), {"text": texts}, labels)
-    return map(whole.take, blocks(whole.sizes()))
+    return Batch("text", "", [""] * len(texts), {"text": texts}, labels).in_blocks()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textnb.batch import Batch
+from textnb.batch import Batch, columns_of
 from textnb.limits import DEFAULT_LIMITS, Limits
 from textnb.mail.fields import COLUMNS, digest_and_columns
 from textnb.mail.mime import MAX_HEADER_BYTES
@@ -55,7 +55,7 @@ def parsed_here(batch: Batch) -> Batch:
 
 def _with_columns(batch: Batch, messages: list[Parsed]) -> Batch:
     ids, rows = zip(*messages, strict=True)
-    columns = dict(zip(COLUMNS, map(list, zip(*rows, strict=True)), strict=True))
+    columns = columns_of(COLUMNS, rows)
     columns["text"] = list(map("{}\n{}".format, columns["subject"], columns["body"]))
     return replace(batch, columns=columns, ids=np.array(ids, np.uint64))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from textnb.arrays import Floats, Keys, sums_at
+from textnb.arrays import Flags, Floats, Keys, sums_at
 from textnb.batch import Batch
 from textnb.bayes.count_table import CountTable, labels_of, summed
 from textnb.bayes.distribution import Targets
@@ -60,6 +60,10 @@ class ExampleIndex:
         means = np.append(self.count_table.totals.sum(axis=0) / distinct.clip(1), 0)
         chosen = means[positions_in(self.labels, labels)]
         return np.where(chosen > 0, chosen, 1.0)
+
+    def knows(self, digests: Keys) -> Flags:
+        """Whether each was learned, under any label."""
+        return np.asarray(self.copies(digests, self.labels).any(axis=1))
 
     def has(self, digests: Sequence[int] | Keys, labels: Sequence[str]) -> list[bool]:
         """Whether each was learned under its label."""

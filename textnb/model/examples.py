@@ -135,15 +135,14 @@ def as_learned(batches: Iterable[Batch], schema: Schema, index: ExampleIndex) ->
     label that it comes with.
     """
     for examples in batches:
-        copies = index.copies(schema.digests(examples), [*index.labels, ""])
-        if examples.ids is None and _has_tags(index):
-            copies = tags.is_learned(index, schema.digests(examples), examples.labels)[
-                :, None
-            ] + np.zeros(1)
-        elif examples.ids is None:
-            labels = positions_in(index.labels, examples.labels)
-            copies = copies[np.arange(len(copies)), labels][:, None]
-        if len(absent := np.flatnonzero(~copies.any(axis=1))):
+        digests = schema.digests(examples)
+        if examples.ids is not None:
+            is_learned = index.knows(digests)
+        elif _has_tags(index):
+            is_learned = tags.is_learned(index, digests, examples.labels)
+        else:
+            is_learned = np.array(index.has(digests, examples.labels), np.bool_)
+        if len(absent := np.flatnonzero(~is_learned)):
             label = examples.labels[absent[0]]
             raise TextnbError(
                 f"{examples.sources[absent[0]]}: the model has not learned this example as "

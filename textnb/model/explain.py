@@ -148,7 +148,32 @@ class Explainer:
             yield explanation
 
 
-class _Block:
+class BlockParts:
+    """What some records' explanations list. The lists are by column and record."""
+
+    def __init__(self, explainer: Explainer, records: Batch) -> None:
+        self._explainer, self._records = explainer, records
+        self.parts: list[Sequence[Sequence[Part]]] = []
+        self.words: list[Sequence[Sequence[Part]]] = []
+        self.highlights: dict[str, list[Highlights]] = {}
+        self.unlisted = np.zeros((2, len(records)))
+
+    def _add_strongest(self, name: str, texts: Texts, kinds: Bytes) -> None:
+        """A text column's strongest features, and its words and highlights if they are wanted."""
+        explainer = self._explainer
+        listed = texts.strongest(explainer.most)
+        to_tokens = explainer.by_word or explainer.highlights
+        parts, by_token = texts.traced(name, listed, kinds, to_tokens)
+        self.parts.append(parts)
+        self.unlisted += texts.unlisted(listed)
+        if explainer.by_word:
+            self.words.append(texts.words(name, by_token))
+        if explainer.highlights:
+            cells, most = self._records.columns[name], explainer.highlighted_tokens
+            self.highlights[name] = texts.highlights(cells, by_token, most)
+
+
+class _Block(BlockParts):
     """Some records' evidence, gathered column by column."""
 
     def __init__(
@@ -159,7 +184,8 @@ class _Block:
         left_out: HeldOutScores | None,
         cutoffs: SpamCutoffs | None,
     ) -> None:
-        self._explainer, self._records, self._cutoffs = explainer, records, cutoffs
+        super().__init__(explainer, records)
+        self._cutoffs = cutoffs
         fitted = explainer.fitted
         joint, weights = fitted.joint, fitted.weights
         self._tokens = fitted.schema.tokens(records)
@@ -169,10 +195,6 @@ class _Block:
         self._pairs = _LabelPairs.of(self._scores, rivals, cutoffs.spam if cutoffs else None)
         prior = joint.log_prior() + weights.bias if weights else joint.log_prior(self._held_out)
         self._bases = self._pairs.margins(np.broadcast_to(prior, self._scores.shape))
-        self._parts: list[Sequence[Sequence[Part]]] = []  # by column and record
-        self._words: list[Sequence[Sequence[Part]]] = []  # likewise
-        self._highlights: dict[str, list[Highlights]] = {}
-        self._unlisted = np.zeros((2, len(records)))
         if fitted.knowledge:
             self._add_knowledge(fitted.knowledge, table)
         for name, column in joint.columns.items():
@@ -196,12 +218,12 @@ class _Block:
                 dict(zip(labels, probabilities[row].tolist(), strict=True)),
                 float(totals[row]),
                 float(self._bases[row]),
-                strongest_first([column[row] for column in self._parts]),
-                {name: column[row] for name, column in self._highlights.items()},
-                Unlisted(int(self._unlisted[0, row]), float(self._unlisted[1, row])),
+                strongest_first([column[row] for column in self.parts]),
+                {name: column[row] for name, column in self.highlights.items()},
+                Unlisted(int(self.unlisted[0, row]), float(self.unlisted[1, row])),
                 self._bayes_rule(row),
                 labels[pairs.best[row]],
-                strongest_first([column[row] for column in self._words]),
+                strongest_first([column[row] for column in self.words]),
                 bool(informed[row]),
                 verdict=(verdicts[row] if informed[row] else UNSURE) if verdicts else None,
             )
@@ -226,8 +248,8 @@ class _Block:
         for row, reasons in enumerate(knowledge.reasons(records, judged.senders)):
             parts.append([Part("facts", "fact", s, signs.item(row) * x) for s, x in reasons])
             self._bases[row] -= sum(part.evidence for part in parts[-1])
-        self._parts.append(parts)
-        self._words += [parts] * self._explainer.by_word
+        self.parts.append(parts)
+        self.words += [parts] * self._explainer.by_word
 
     def _spam_signs(self) -> Floats:
         """By record: 1 if evidence for spam is for its first label, -1 if for its second."""
@@ -244,8 +266,8 @@ class _Block:
             if column_weights
             else column.log_likelihood(cells, held_out)
         )
-        self._parts.append(cell_parts(name, cells, self._pairs.margins(scores)))
-        self._words += self._parts[-1:] * self._explainer.by_word
+        self.parts.append(cell_parts(name, cells, self._pairs.margins(scores)))
+        self.words += self.parts[-1:] * self._explainer.by_word
 
     def _add_texts(
         self, name: str, column: Counts, data: Features, column_weights: ColumnWeights | None
@@ -260,20 +282,8 @@ class _Block:
             evidence += built_in
             self._bases -= sums_at(owners, built_in, len(self._bases))
         del data, by_entry  # of a long text, they take as much memory as all that follows
-        explainer = self._explainer
-        vectorizer = explainer.fitted.schema.vectorizers[name]
-        texts = Texts(vectorizer, self._tokens[name], owners, evidence)
-        listed = texts.strongest(explainer.most)
-        parts, by_token = texts.traced(
-            name, listed, kinds, explainer.by_word or explainer.highlights
-        )
-        self._parts.append(parts)
-        self._unlisted += texts.unlisted(listed)
-        if explainer.by_word:
-            self._words.append(texts.words(name, by_token))
-        if explainer.highlights:
-            cells, most = self._records.columns[name], explainer.highlighted_tokens
-            self._highlights[name] = texts.highlights(cells, by_token, most)
+        vectorizer = self._explainer.fitted.schema.vectorizers[name]
+        self._add_strongest(name, Texts(vectorizer, self._tokens[name], owners, evidence), kinds)
 
 
 class _LabelPairs(NamedTuple):

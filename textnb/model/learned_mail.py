@@ -42,7 +42,7 @@ def with_messages(
     from textnb.mail import format1
 
     former_ids = np.array([format1.digest(m.as_in_format1()) for m in messages], np.uint64)
-    is_former = index.copies(former_ids, index.labels).any(axis=1)
+    is_former = index.knows(former_ids)
     fields = {
         row: format1.fields(messages[row].as_in_format1())
         for row in np.flatnonzero(is_former).tolist()

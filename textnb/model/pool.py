@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textnb.arrays import Keys
-from textnb.batch import Batch, blocks
+from textnb.batch import Batch
 from textnb.bayes.count_table import CountTable, summed
 from textnb.bayes.sparse import Features, Matrix, Occurrences, kinds_of
 from textnb.bayes.weighted.pooled import known_entries
@@ -107,7 +107,7 @@ def text_columns(schema: Schema) -> Sequence[str]:
 
 
 def column_tokens(schema: Schema, records: Batch) -> dict[str, list[Tokens]]:
-    parts = [records.take(rows) for rows in blocks(records.sizes())]
+    parts = list(records.in_blocks())
     return {
         name: list(in_threads(schema.vectorizers[name].tokens, (p.columns[name] for p in parts)))
         for name in text_columns(schema)

@@ -69,8 +69,8 @@ def left_out_scores(
     for rows in blocks(sample.records.sizes(), 2_000_000 / len(labels)):
         records = sample.records.take(rows)
         held_out = stats.example_index.copies(keys.digests[rows], labels)
-        scores[rows, :, EXAMPLES] = supervised.scores(records, held_out)
         table = supervised.schema.features(records)
+        scores[rows, :, EXAMPLES] = supervised.scores_of(records, table, held_out)
         for name, own in extras.items():
             scores[rows, :, POOL:] += np.stack([e.scores(table[name]) for e in own], axis=2)
     # Where it has them, the calibration set's scores are better: they allow for the dip in a
@@ -160,11 +160,11 @@ def _counts(joint: JointModel, name: str) -> dict[str, Any]:
 
 def _still_learned(left_out: LeftOutScores, fitted: FittedModel) -> LeftOutScores:
     """Without forgotten examples, repeats, and any for which there is no room."""
-    copies = fitted.example_index.copies(left_out.digests, fitted.joint.labels)
-    left_out = left_out.only(copies[np.arange(len(copies)), left_out.labels] > 0)
+    labels = [fitted.joint.labels[label] for label in left_out.labels]
+    left_out = left_out.only(np.flatnonzero(fitted.example_index.has(left_out.digests, labels)))
     digests = left_out.digests
     keys = SampleKeys(digests, digests, left_out.labels, np.ones(len(digests)))
-    return left_out.only(keys.winners(_MOST_SCORES / copies.shape[1]))
+    return left_out.only(keys.winners(_MOST_SCORES / len(fitted.joint.labels)))
 
 
 def _trust(

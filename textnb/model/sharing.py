@@ -44,8 +44,7 @@ class Support:
         for name, column in joint.columns.items():
             if isinstance(column, Counts):
                 data = table[name]
-                records = data.matrix.indices // data.feature_groups
-                entries[name] = data.keys.take(data.matrix.columns) | marks.take(records)
+                entries[name] = data.keys.take(data.matrix.columns) | marks.take(data.entry_records)
             elif isinstance(column, Categorical):
                 entries[name] = category_digests(table[name]) & ~CLEAR | marks
         return cls(needed, {name: _first_of_each(keys, needed) for name, keys in entries.items()})

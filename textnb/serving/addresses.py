@@ -1,7 +1,6 @@
 """Where a server listens: a host and port, or a Unix socket."""
 
 import errno
-import ipaddress
 import os
 import re
 import socket
@@ -18,14 +17,6 @@ _FIXES = {
     errno.EACCES: "choose a port from 1024 up, or a socket in a folder of your own",
     errno.ENOENT: "create its folder first",
 }
-
-
-def is_loopback(host: str) -> bool:
-    """By its spelling alone, since whoever owns a name can point it at this machine."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from textnb.errors import Notify, OptionError, ignore, missing_extra
 from textnb.files.write import StrPath
 from textnb.filtering.decide import Filter
 from textnb.filtering.delivery import delivered
+from textnb.hosts import is_loopback
 from textnb.model import Model
 from textnb.model.unsure import check_min_confidence
-from textnb.serving.addresses import Port, is_loopback, parse_address, parse_port
+from textnb.serving.addresses import Port, parse_address, parse_port
 from textnb.serving.limits import ServerLimits
 from textnb.serving.live_model import LiveModel
 from textnb.serving.server import Server

@@ -11,7 +11,8 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 
 from textnb.errors import Notify, TextnbError
-from textnb.serving.addresses import Port, is_loopback
+from textnb.hosts import is_loopback
+from textnb.serving.addresses import Port
 from textnb.serving.limits import too_large
 from textnb.serving.server import Connection, Reason, Server
 

@@ -91,7 +91,8 @@ class ThemeFinder:
         """The `most` best, in the order in which they were chosen."""
         if not (is_own := self._clauses.has_label[self._clause, label]).any():
             return []
-        sizes, weights = self._sizes(is_own), self._term_weights(is_own)
+        sizes = self._sizes(is_own)
+        weights = self._term_weights(sizes, self._sizes(~is_own))
         owners = len(np.unique(self._record[is_own]))
         weights[sizes < max(_LEAST_RECORDS + (owners > _FEW_RECORDS), _LEAST_SHARE * owners)] = 0
         found: dict[int, FoundTheme] = {}  # by the term that names it
@@ -117,12 +118,12 @@ class ThemeFinder:
         weights = self._sample.weights[record[once]] if is_weighted else None
         return sums_at(term[once], weights, len(self._is_pair))
 
-    def _term_weights(self, is_own: Flags) -> Floats:
+    def _term_weights(self, own: Floats, others: Floats) -> Floats:
         """By term, (1 - 1 / lift)², which each record with it adds to its score; 0 for a low lift.
 
-        Lift compares rates for each word, not each record, since complaints run longer than praise.
+        `own` and `others` are the `_sizes` under the label and elsewhere. Lift compares rates for
+        each word, not each record, since complaints run longer than praise.
         """
-        own, others = self._sizes(is_own), self._sizes(~is_own)
         expected = own * others[~self._is_pair].sum() / max(own[~self._is_pair].sum(), 1)
         lift = (expected + 1.5) / (others + 0.5)  # with nothing to compare to, every lift is 3
         least = np.where(self._is_name, _LEAST_LIFT_OF_NAMES, _LEAST_LIFT)

@@ -158,7 +158,7 @@ class TextEvidence:
 
         # From here on, arrays are by entry of the matrix: a feature in a text.
         matrix = data.matrix
-        self.owners = matrix.indices // data.feature_groups
+        self.owners = data.entry_records
         kinds, frequencies = self._kinds.take(matrix.columns), self._totals.take(matrix.columns)
         if held_out is not None:
             frequencies -= held_out[:, 0].take(self.owners) * matrix.data

@@ -146,6 +146,12 @@ class CalibrationSet(SampleKeys):
         )
 
 
+def importance_weights(labels: Indices, examples: Floats) -> Floats:
+    """By sampled example: how many of the model's `examples` of its label it stands for."""
+    weights: Floats = examples[labels] / np.bincount(labels)[labels]
+    return weights
+
+
 def reweighted_accuracy(
     credit: Floats, by_chance: Floats, labels: Indices, examples: Floats
 ) -> float:
@@ -153,7 +159,7 @@ def reweighted_accuracy(
 
     It is never below what the same guesses would score `by_chance`.
     """
-    importance = examples[labels] / np.bincount(labels)[labels]
+    importance = importance_weights(labels, examples)
     return float(max(np.average(right, weights=importance) for right in (credit, by_chance)))
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from textnb.arrays import Floats
 from textnb.bayes.joint import JointModel, Weights
 from textnb.bayes.weighted import logistic
-from textnb.bayes.weighted.calibration import CalibrationSet
+from textnb.bayes.weighted.calibration import CalibrationSet, importance_weights
 from textnb.bayes.weighted.fitting import DIGITS
 
 
@@ -37,7 +37,7 @@ def matrix_scaled(
     np.put_along_axis(scores, sample.negatives, sample.scores, axis=1)
     scores = scores[:, :-1] @ centring
     # Labels were sampled at different rates, and errors matter at the rates of the whole input.
-    importance = joint.examples[sample.labels] / np.bincount(sample.labels)[sample.labels]
+    importance = importance_weights(sample.labels, joint.examples)
     importance *= min(importance.sum() / (importance @ importance), 1)  # the effective sample size
     centre = np.average(scores, axis=0, weights=importance)
     spread = (scores - centre).std() + 0.5

@@ -98,7 +98,7 @@ class WeightedText(Multinomial):
         n_labels = len(self.records)
         if held_out is not None:  # the sum of `itemize`'s parts, without building their zeros
             found, values, scaled, bias_features = self._terms(data, column_weights, held_out)
-            places = (data.matrix.indices // data.feature_groups * n_labels).take(found.owners)
+            places = (data.entry_records * n_labels).take(found.owners)
             sums = sums_at(places + found.labels, values * scaled.take(found.owners), held_out.size)
             sums = sums.reshape(held_out.shape)
             return column_weights.mixed(sums + bias_features @ column_weights.by_label)
@@ -218,8 +218,8 @@ def _sparse_sums(data: Features, score_table: ScoreTable) -> tuple[Floats, Float
     (table, is_known), matrix = score_table.look_up(data.keys), data.matrix
     scales, bias_features = _length_scales(data, *_known_and_lengths(data, is_known))
     scaled = matrix.data * scales.take(matrix.indices)
-    records, shape = matrix.indices // data.feature_groups, (data.records, len(data.keys))
-    return CSCMatrix(scaled, records, matrix.indptr, shape) @ table, bias_features
+    shape = data.records, len(data.keys)
+    return CSCMatrix(scaled, data.entry_records, matrix.indptr, shape) @ table, bias_features
 
 
 def _size_factors(totals: Floats, alpha: float | Floats) -> Floats:

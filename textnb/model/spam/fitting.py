@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from textnb.batch import Batch, Message, blocks
+from textnb.batch import Batch, Message
 from textnb.bayes.counts import Counts
 from textnb.bayes.joint import JointModel, log_odds
 from textnb.bayes.weighted.calibration import CalibrationSet
@@ -101,7 +101,7 @@ def reviewed(
     reservoir = stats.reservoir
     is_ham = reservoir.keys.labels != spam_place(stats.joint)
     mail, digests = reservoir.records, reservoir.keys.digests
-    scores = (before.scores(mail.take(rows)) for rows in blocks(mail.sizes()))
+    scores = map(before.scores, mail.in_blocks())
     verdicts = np.array(
         [verdict for own in scores for verdict in cutoffs.decide(own).verdicts], str
     )

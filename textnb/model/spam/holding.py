@@ -71,7 +71,7 @@ class Holder:
         fitted, cutoffs = self._fitted, self._fitted.cutoffs
         assert cutoffs is not None
         is_presumed = np.array([message.is_presumed_ham for message in examples.messages], np.bool_)
-        is_learned = fitted.example_index.copies(ids, fitted.joint.labels).any(axis=1)
+        is_learned = fitted.example_index.knows(ids)
         if not len(rows := np.flatnonzero(is_presumed & ~is_learned)):
             return {}
         mail, doubtful = examples.take(rows), {}
@@ -107,9 +107,8 @@ class Holder:
             )
         if not (held := self._earlier | {id: self._new[id] for id in new}):
             return after
-        index = after.example_index
         ids = np.array(list(held), np.uint64)
-        unlearned = ids[~index.copies(ids, index.labels).any(axis=1)].tolist()
+        unlearned = ids[~after.example_index.knows(ids)].tolist()
         return with_held_back(after, {id: held[id] for id in unlearned})
 
 
@@ -127,7 +126,7 @@ def without_held_back(
     for examples in batches:
         if held and examples.ids is not None:
             is_other = np.array([held.pop(id, None) is None for id in examples.ids.tolist()])
-            is_learned = index.copies(examples.ids, index.labels).any(axis=1)  # before a merge
+            is_learned = index.knows(examples.ids)  # before a merge
             examples = examples.take(np.flatnonzero(is_other | is_learned))
         if len(examples):
             yield examples

@@ -207,9 +207,9 @@ def _sender_counts(column: Counts, data: Features) -> Floats:
 
     The column's other feature is the address's domain, which has at least as much.
     """
-    found, matrix = column.count_table.cells_of(data.keys), data.matrix
+    found = column.count_table.cells_of(data.keys)
     by_feature = np.zeros((len(found.keys), found.n_labels))
     by_feature[found.owners, found.labels] = found.counts
     counts = np.full((data.records, found.n_labels), np.inf)
-    np.minimum.at(counts, matrix.indices // data.feature_groups, by_feature[matrix.columns])
+    np.minimum.at(counts, data.entry_records, by_feature[data.matrix.columns])
     return np.where(counts < np.inf, counts, 0)

@@ -50,8 +50,9 @@ def stacked(
         replace(sample, scores=sample.margins @ flat_prior_weights(joint)), spam
     )
     unfitted *= min(_largest_scale(unfitted, is_spam), 1) * _own_share(*counts)
-    is_suspect = suspected_spam(evidence.sum(axis=1), is_spam)
-    unfitted_odds = _PRIOR_SHARE * (unfitted + evidence.sum(axis=1))
+    known_odds = evidence.sum(axis=1)
+    is_suspect = suspected_spam(known_odds, is_spam)
+    unfitted_odds = _PRIOR_SHARE * (unfitted + known_odds)
     is_slipped = slipped_spam(unfitted_odds, is_spam) | is_suspect
     for _ in range(_ROUNDS):
         # A model size of 0 gives an example no weight in the fit.

@@ -14,8 +14,8 @@ from textnb.bayes.sparse import kinds_of
 from textnb.bayes.tags.evidence import Pairs, TextEvidence
 from textnb.bayes.tags.scoring import logistic
 from textnb.errors import OptionError
-from textnb.model.explain import Explainer, Explanation, Unlisted
-from textnb.model.parts import Highlights, Part, Texts, cell_parts, strongest_first
+from textnb.model.explain import BlockParts, Explainer, Explanation, Unlisted
+from textnb.model.parts import Part, Texts, cell_parts, strongest_first
 from textnb.model.tags.fitted import TagModel
 from textnb.model.tags.predict import tag_columns
 from textnb.model.unsure import scored
@@ -109,8 +109,8 @@ def explain_tags(
             )
 
 
-class _Block:
-    """Some records' evidence, each for one tag. The lists are by column and record."""
+class _Block(BlockParts):
+    """Some records' evidence, each for one tag."""
 
     def __init__(
         self,
@@ -120,10 +120,8 @@ class _Block:
         tags: Indices,
         held_out: Floats | None,
     ) -> None:
-        self.parts: list[Sequence[Sequence[Part]]] = []
-        self.words: list[Sequence[Sequence[Part]]] = []
-        self.highlights: dict[str, list[Highlights]] = {}
-        self.totals, self.unlisted = np.zeros(len(records)), np.zeros((2, len(records)))
+        super().__init__(explainer, records)
+        self.totals = np.zeros(len(records))
         tokens = fitted.schema.tokens(records)
         table = dict(fitted.schema.features(records, tokens))
         columns = fitted.reader.evidence(table, held_out)
@@ -141,13 +139,4 @@ class _Block:
             texts = Texts(vectorizer, tokens[name], column.owners.astype(np.uint16), evidence)
             kinds = kinds_of(data.keys).astype(np.uint8)[data.matrix.columns]
             del column, data  # of a long text, they take as much memory as all that follows
-            named = texts.strongest(explainer.most)
-            to_tokens = explainer.by_word or explainer.highlights
-            parts, by_token = texts.traced(name, named, kinds, to_tokens)
-            self.parts.append(parts)
-            self.unlisted += texts.unlisted(named)
-            if explainer.by_word:
-                self.words.append(texts.words(name, by_token))
-            if explainer.highlights:
-                cells, most = records.columns[name], explainer.highlighted_tokens
-                self.highlights[name] = texts.highlights(cells, by_token, most)
+            self._add_strongest(name, texts, kinds)
